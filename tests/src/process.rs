@@ -1,10 +1,10 @@
 use std::fs::{self, File};
 use std::net::TcpListener;
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-use tempfile::TempDir;
 
 use crate::{Outcome, wait_for};
 
@@ -20,7 +20,8 @@ pub struct Background {
     /// Leads the group and kills it once its input closes. That also happens when the test's
     /// process exits or is killed, which runs no destructor.
     watchdog: Child,
-    output: TempDir,
+    stdout: File,
+    stderr: File,
 }
 
 impl Background {
@@ -34,11 +35,11 @@ impl Background {
             .process_group(0)
             .spawn()
             .expect("sh starts");
-        let output = TempDir::new().expect("a temporary folder");
-        let stream = |name| File::create(output.path().join(name)).expect("a temporary file");
-        command.stdout(stream("stdout")).stderr(stream("stderr"));
+        let [stdout, stderr] = [(); 2].map(|()| tempfile::tempfile().expect("a temporary file"));
+        let share = |file: &File| file.try_clone().expect("a second handle");
+        command.stdout(share(&stdout)).stderr(share(&stderr));
         match command.process_group(Pid::from_child(&watchdog).as_raw_pid()).spawn() {
-            Ok(child) => Self { child, watchdog, output },
+            Ok(child) => Self { child, watchdog, stdout, stderr },
             Err(error) => panic!("can't start {:?}: {error}", command.get_program()),
         }
     }
@@ -56,6 +57,14 @@ impl Background {
         let _ = kill_process_group(Pid::from_child(&self.watchdog), signal);
     }
 
+    /// Kills the command and everything under it, in whichever group, as when a machine dies.
+    pub fn kill_tree(&mut self) {
+        if self.is_running() {
+            kill_from(Pid::from_child(&self.child));
+        }
+        self.signal_group(Signal::KILL);
+    }
+
     pub fn is_running(&mut self) -> bool {
         self.child.try_wait().expect("our child has a status").is_none()
     }
@@ -63,12 +72,13 @@ impl Background {
     /// What it has printed so far, and its exit code if it has ended.
     pub fn so_far(&mut self) -> Outcome {
         let status = self.child.try_wait().expect("our child has a status");
-        let read = |name| {
-            let bytes = fs::read(self.output.path().join(name)).expect("the stream's file");
+        let read = |file: &File| {
+            let mut bytes = vec![0; file.metadata().expect("an open file").len() as usize];
+            file.read_exact_at(&mut bytes, 0).expect("the file only grows");
             String::from_utf8_lossy(&bytes).into_owned()
         };
         let code = status.and_then(|status| status.code());
-        Outcome { code, stdout: read("stdout"), stderr: read("stderr") }
+        Outcome { code, stdout: read(&self.stdout), stderr: read(&self.stderr) }
     }
 
     /// Waits until `ready` has an answer, and fails at once if the command ends first.
@@ -93,9 +103,24 @@ impl Background {
 
 impl Drop for Background {
     fn drop(&mut self) {
-        self.signal_group(Signal::KILL);
-        let _ = self.child.kill();
+        self.kill_tree();
         let _ = self.child.wait();
         let _ = self.watchdog.wait();
     }
+}
+
+/// Stops a process before looking for its children, so that it can neither start nor reap one.
+fn kill_from(parent: Pid) {
+    let _ = kill_process(parent, Signal::STOP);
+    let parent_line = format!("\nPPid:\t{}\n", parent.as_raw_pid());
+    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
+        let pid = entry.file_name().to_string_lossy().parse().ok().and_then(Pid::from_raw);
+        if let Some(pid) = pid
+            && fs::read_to_string(entry.path().join("status"))
+                .is_ok_and(|s| s.contains(&parent_line))
+        {
+            kill_from(pid);
+        }
+    }
+    let _ = kill_process(parent, Signal::KILL);
 }
