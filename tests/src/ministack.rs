@@ -73,6 +73,7 @@ impl RootClient {
             "dynamodb" => ("DynamoDB_20120810", "1.0"),
             "ecs" => ("AmazonEC2ContainerServiceV20141113", "1.1"),
             "events" => ("AWSEvents", "1.1"),
+            "kms" => ("TrentService", "1.1"),
             "secretsmanager" => ("secretsmanager", "1.1"),
             "sqs" => ("AmazonSQS", "1.0"),
             other => panic!("the harness doesn't know {other} as a JSON service"),
@@ -102,6 +103,12 @@ impl RootClient {
     pub fn rest(&self, service: &str, method: Method, path: &str, body: &str) -> String {
         let request = self.http.request(method, format!("{}{path}", self.url));
         successful_text(self.send(service, request.body(body.to_owned())))
+    }
+
+    /// A Lambda function's configuration.
+    pub fn function(&self, name: &str) -> Value {
+        let path = format!("/2015-03-31/functions/{name}/configuration");
+        serde_json::from_str(&self.rest("lambda", Method::GET, &path, "")).expect("JSON")
     }
 
     fn send(&self, service: &str, request: RequestBuilder) -> Response {

@@ -1,0 +1,34 @@
+# The image that each run's task starts from. Build it from the repository's root:
+#   docker build --file infra/runner/Dockerfile .
+
+FROM rust:1.95-bookworm AS runner
+WORKDIR /source
+COPY . .
+RUN cargo build --locked --release --package cairn-runner
+
+# OpenTofu only: Terraform's licence restricts shipping it inside a product.
+FROM buildpack-deps:bookworm-curl AS opentofu
+ARG TOFU_VERSION=1.11.5
+WORKDIR /download
+RUN release="https://github.com/opentofu/opentofu/releases/download/v${TOFU_VERSION}" \
+    && archive="tofu_${TOFU_VERSION}_linux_$(dpkg --print-architecture).tar.gz" \
+    && curl --proto '=https' --fail --silent --show-error --location --remote-name-all \
+        "${release}/${archive}" "${release}/tofu_${TOFU_VERSION}_SHA256SUMS" \
+    && grep " ${archive}\$" "tofu_${TOFU_VERSION}_SHA256SUMS" > expected \
+    && sha256sum --check --strict expected \
+    && tar --extract --no-same-owner --file "${archive}" tofu LICENSE
+
+FROM debian:bookworm-slim
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends ca-certificates git openssh-client \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --user-group --create-home tool \
+    && mkdir /work
+COPY --from=opentofu /download/tofu /usr/local/bin/
+COPY --from=opentofu /download/LICENSE /usr/share/doc/opentofu/
+COPY --from=runner /source/target/release/cairn-runner /usr/local/bin/
+
+# The runner stays root so that it can start repository code as `tool`, which can then read
+# neither the runner's memory nor its environment, where the run's tokens are.
+ENV CAIRN_TOOL_UID=10001 CAIRN_WORK_DIR=/work
+ENTRYPOINT ["cairn-runner"]
