@@ -1,0 +1,80 @@
+//! Provider addresses and the Stack's lock file.
+
+use std::collections::BTreeMap;
+
+use crate::syntax::{Body, Expr, Span, quote};
+use crate::{Diagnostics, Files, files};
+
+/// The lock file's name, in the Stack's folder and in a generated root.
+pub const LOCK_FILE: &str = ".terraform.lock.hcl";
+
+pub(crate) const BUILT_IN: &str = "terraform.io/builtin/terraform";
+pub(crate) const TERRAFORM_REGISTRY: &str = "registry.terraform.io/";
+const OPENTOFU_REGISTRY: &str = "registry.opentofu.org/";
+
+/// One spelling for a provider: both public registries mean OpenTofu's, which is written without a host.
+pub(crate) fn provider_source(source: &str) -> String {
+    let source = source.to_lowercase();
+    let hostless = source
+        .strip_prefix(TERRAFORM_REGISTRY)
+        .or(source.strip_prefix(OPENTOFU_REGISTRY))
+        .unwrap_or(&source);
+    if hostless.contains('/') { hostless.to_owned() } else { format!("hashicorp/{hostless}") }
+}
+
+/// The entries of a lock file, by provider source.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Locked {
+    pub path: Option<String>,
+    entries: BTreeMap<String, Entry>,
+}
+
+#[derive(Debug, Clone)]
+struct Entry {
+    block: Span,
+    version: String,
+    /// Its hashes are those of HashiCorp's builds, and OpenTofu's registry serves its own.
+    foreign: bool,
+}
+
+impl Locked {
+    pub fn load(files: &dyn Files, folder: &str, problems: &mut Diagnostics) -> Self {
+        if !files.list(folder).is_ok_and(|names| names.iter().any(|name| name == LOCK_FILE)) {
+            return Self::default();
+        }
+        let path = files::child(folder, LOCK_FILE);
+        let body =
+            Body::read(files, &path).map_err(|problem| problems.push(problem)).unwrap_or_default();
+        let mut entries = BTreeMap::<_, Entry>::new();
+        for block in body.blocks("provider") {
+            let ([address], Some(version)) =
+                (&block.labels[..], block.body.get("version").and_then(Expr::string))
+            else {
+                let problem = block.span.error("a locked provider needs an address and a version");
+                problems.push(problem.help("delete the file and run `cairn providers lock`"));
+                continue;
+            };
+            let foreign = address.to_lowercase().starts_with(TERRAFORM_REGISTRY);
+            let source = provider_source(address);
+            if entries.get(&source).is_none_or(|known| known.foreign) {
+                entries.insert(
+                    source,
+                    Entry { block: block.span.clone(), version: version.to_owned(), foreign },
+                );
+            }
+        }
+        Self { path: Some(path), entries }
+    }
+
+    /// The same selections as OpenTofu reads them. Left alone, it would ignore most entries of Terraform's registry.
+    pub fn for_opentofu(&self) -> String {
+        let entries = self.entries.iter().map(|(source, entry)| match entry.foreign {
+            false => format!("{}\n", entry.block.text()),
+            true => {
+                let address = quote(&format!("{OPENTOFU_REGISTRY}{source}"));
+                format!("provider {address} {{\n  version = {}\n}}\n", quote(&entry.version))
+            }
+        });
+        entries.collect()
+    }
+}
