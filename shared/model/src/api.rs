@@ -1,0 +1,262 @@
+//! Requests and responses of the users' API, under `/api/v1`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::definition::Definitions;
+use crate::inventory::Inventory;
+use crate::plan::Counts;
+use crate::run::{Purpose, Round, Run, Status, Trigger};
+use crate::snapshot::Commit;
+use crate::{Digest, ObjectRef, RolloutId, RunId, SecretData, TargetName, UserName};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ErrorBody {
+    pub error: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SyncRequest {
+    pub definitions: Definitions,
+    #[serde(default)]
+    pub mode: SyncMode,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SyncMode {
+    #[default]
+    Keep,
+    /// Also deletes what the request lacks.
+    Prune,
+    /// The request is all that the checkout defines: stacks that left the checkout count as deleted.
+    Checkout,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct SyncResponse {
+    pub changes: Vec<SyncChange>,
+    pub warnings: Vec<String>,
+    /// Plans the destruction of the stacks that were pruned.
+    pub rollout: Option<RolloutId>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SyncChange {
+    pub kind: String,
+    pub name: String,
+    pub action: SyncAction,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SyncAction {
+    Created,
+    Updated,
+    Unchanged,
+    Deleted,
+}
+
+impl fmt::Display for SyncAction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Created => "created",
+            Self::Updated => "updated",
+            Self::Unchanged => "unchanged",
+            Self::Deleted => "deleted",
+        })
+    }
+}
+
+/// Sets these keys of a Secret and keeps its others.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SetSecret {
+    pub secret: ObjectRef,
+    pub data: SecretData,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StartRollout {
+    pub purpose: Purpose,
+    #[serde(default)]
+    pub names: Vec<TargetName>,
+    #[serde(default)]
+    pub skip_dependencies: bool,
+    #[serde(default)]
+    pub approval: ApprovalMode,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ApprovalMode {
+    #[default]
+    AsDefined,
+    Yes,
+    Ask,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Retry {
+    #[serde(default)]
+    pub approval: ApprovalMode,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Started {
+    pub rollout: RolloutId,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RolloutView {
+    pub id: RolloutId,
+    /// Nothing more will happen until a person acts.
+    pub at_rest: bool,
+    /// Why it has no runs.
+    pub error: Option<String>,
+    pub runs: Vec<RunView>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunView {
+    pub id: RunId,
+    pub target: TargetName,
+    pub status: Status,
+    /// Summed over its rounds.
+    pub changes: Counts,
+    pub purpose: Purpose,
+    /// A user's name, or the stack's `actor`.
+    pub started_by: Option<String>,
+    pub commit: Option<Commit>,
+    pub rounds: Vec<Round>,
+    pub message: Option<String>,
+    pub superseded_by: Option<RunId>,
+    pub created_at: Timestamp,
+    pub finished_at: Option<Timestamp>,
+}
+
+impl From<Run> for RunView {
+    fn from(run: Run) -> Self {
+        Self {
+            status: run.status(),
+            changes: run.changes(),
+            id: run.id,
+            target: run.target,
+            purpose: run.purpose,
+            started_by: match run.trigger {
+                Trigger::Person(user) => Some(user.to_string()),
+                Trigger::Change { actor } => actor,
+            },
+            commit: run.work.and_then(|work| work.commit),
+            rounds: run.rounds,
+            message: run.message,
+            superseded_by: run.superseded_by,
+            created_at: run.created_at,
+            finished_at: run.finished_at,
+        }
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct RunFilter {
+    /// A stack or one target.
+    pub name: Option<TargetName>,
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RunList {
+    pub runs: Vec<RunView>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Approve {
+    pub digest: Digest,
+}
+
+/// A position in a run's log. The default is its start.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LogCursor {
+    /// Counts from 0, unlike an attempt's number.
+    pub attempt: u32,
+    pub chunk: u32,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LogPage {
+    pub text: String,
+    pub next: LogCursor,
+    /// More is stored already.
+    pub more: bool,
+    /// The run's status just before this page was read.
+    pub status: Status,
+}
+
+/// Selects a stack's targets or one target; with no name, all.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TargetFilter {
+    pub name: Option<TargetName>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TargetView {
+    pub name: TargetName,
+    /// The run that it most recently asked for.
+    pub latest_run: Option<RunId>,
+    pub locked_by: Option<RunId>,
+    /// Why nothing may be applied, if that is so.
+    pub standstill: Option<String>,
+    pub occupied: bool,
+    pub state_version: Option<u64>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TargetList {
+    pub targets: Vec<TargetView>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct InventoryFilter {
+    pub name: Option<TargetName>,
+    #[serde(default)]
+    pub show_secrets: bool,
+}
+
+pub type Inventories = BTreeMap<TargetName, Inventory>;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct User {
+    pub name: UserName,
+    #[serde(default)]
+    pub admin: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct UserList {
+    pub users: Vec<User>,
+}
+
+/// The only time that a token is shown.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Credentials {
+    pub user: User,
+    pub token: String,
+}
+
+/// What to enter in a forge's webhook settings.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct WebhookSettings {
+    pub github_url: String,
+    pub gitea_url: String,
+    pub secret: String,
+}

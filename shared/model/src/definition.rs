@@ -1,0 +1,275 @@
+//! Definitions as the installation keeps them: checked, with defaults and namespaces filled in.
+//! `cairn-definitions` reads them from YAML.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{GitUrl, Name, ObjectRef, RepoPath, SecretData, StackName};
+
+/// Keeps a definition well inside a table item.
+pub const MAX_DEFINITION_BYTES: usize = 256 * 1024;
+/// A Secret's keys and base64 values together; Secrets Manager takes no more.
+pub const MAX_SECRET_BYTES: usize = 64 * 1024;
+pub const DEFAULT_POLL_SECONDS: u32 = 300;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Definitions {
+    pub repositories: BTreeMap<ObjectRef, Repository>,
+    pub clusters: BTreeMap<ObjectRef, Cluster>,
+    pub config_maps: BTreeMap<ObjectRef, ConfigMap>,
+    pub secrets: BTreeMap<ObjectRef, SecretData>,
+    pub stacks: BTreeMap<StackName, Stack>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Repository {
+    pub url: GitUrl,
+    /// A Secret with `password` (or a token under that key) and, optionally, `username`.
+    pub credentials: Option<ObjectRef>,
+}
+
+/// One ref of one repository.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Origin {
+    pub repository: Repository,
+    pub git_ref: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ConfigMap {
+    pub data: BTreeMap<String, String>,
+}
+
+/// Where runs execute. Whatever is absent comes from the installation's defaults.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cluster {
+    pub handle: Option<String>,
+    /// Tasks at a time. A cluster that states none shares the default cluster's budget.
+    pub max_tasks: Option<u32>,
+    pub task: TaskSettings,
+}
+
+impl Cluster {
+    /// A definition of this name sets the installation's defaults.
+    pub fn default_ref() -> ObjectRef {
+        ObjectRef { namespace: Name::default(), name: Name::default() }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TaskSettings {
+    pub ecs_cluster: Option<String>,
+    pub subnets: Vec<String>,
+    pub security_groups: Vec<String>,
+    pub assign_public_ip: Option<bool>,
+    /// In ECS units, 1024 to a vCPU.
+    pub cpu: Option<u32>,
+    pub memory_mib: Option<u32>,
+    pub image: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Stack {
+    /// Where its Secrets and ConfigMaps are looked up.
+    pub namespace: Name,
+    pub source: Source,
+    pub cluster: Option<ClusterChoice>,
+    /// `None` leaves it to the rules, and with no rule to a person.
+    pub approval: Option<bool>,
+    pub rules: Vec<Rule>,
+    /// Deleting the definition leaves the resources alone.
+    pub detach: bool,
+    /// Whom runs that no person started are attributed to.
+    pub actor: Option<String>,
+    pub settings: Settings,
+}
+
+impl Stack {
+    /// A stack that nobody wrote a definition for.
+    pub fn discovered(folder: RepoPath) -> Self {
+        Self {
+            namespace: Name::default(),
+            source: Source {
+                repository: None,
+                git_ref: "HEAD".to_owned(),
+                workdir: folder.clone(),
+                folder,
+                extra_paths: Vec::new(),
+                poll_seconds: DEFAULT_POLL_SECONDS,
+            },
+            cluster: None,
+            approval: None,
+            rules: Vec::new(),
+            detach: false,
+            actor: None,
+            settings: Settings::default(),
+        }
+    }
+
+    pub fn reference(&self, name: &Name) -> ObjectRef {
+        ObjectRef { namespace: self.namespace.clone(), name: name.clone() }
+    }
+
+    /// The Secrets that its environment and files name.
+    pub fn secrets(&self) -> BTreeSet<ObjectRef> {
+        let in_environment =
+            self.settings.environment.iter().filter_map(|variable| match &variable.value {
+                ValueSource::Secret(key) => Some(&key.name),
+                _ => None,
+            });
+        let in_files = self.settings.files.iter().map(|mount| &mount.secret);
+        in_environment.chain(in_files).map(|name| self.reference(name)).collect()
+    }
+
+    pub fn config_maps(&self) -> BTreeSet<ObjectRef> {
+        let named = self.settings.environment.iter().filter_map(|variable| match &variable.value {
+            ValueSource::ConfigMap(key) => Some(self.reference(&key.name)),
+            _ => None,
+        });
+        named.collect()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    /// `None` for the repository, or the folder, that holds the definition.
+    pub repository: Option<RepositoryChoice>,
+    /// A branch, a tag or a commit.
+    pub git_ref: String,
+    pub folder: RepoPath,
+    /// Where the tool runs, from the repository's top.
+    pub workdir: RepoPath,
+    /// Other files and folders that the stack reads, from the repository's top.
+    pub extra_paths: Vec<RepoPath>,
+    pub poll_seconds: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RepositoryChoice {
+    Named(ObjectRef),
+    /// Fetched with the credentials of the GitRepository that has the same address, if one has.
+    Url(GitUrl),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ClusterChoice {
+    Named(ObjectRef),
+    Handle(String),
+}
+
+/// Approves a plan when all of its checks pass. One passing rule is enough.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rule {
+    pub name: String,
+    pub checks: Vec<Check>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    /// An HCL expression over `context`.
+    pub condition: String,
+    /// An HCL template, shown when the condition is not `true`.
+    pub reason: String,
+}
+
+/// The part of a definition that can change what a run does. All of it is in the fingerprint.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    /// `None` when either engine will do.
+    pub engine: Option<Engine>,
+    /// An exact version of `engine`.
+    pub version: Option<String>,
+    pub image: Option<String>,
+    /// `None` means: unless the root has a remote backend.
+    pub manage_state: Option<bool>,
+    pub parallelism: Option<u32>,
+    pub refresh: Option<bool>,
+    pub environment: Vec<EnvironmentVariable>,
+    pub files: Vec<FileMount>,
+    pub variables: serde_json::Map<String, serde_json::Value>,
+    pub hooks: Vec<Hook>,
+    pub aws_roles: Option<AwsRoles>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Engine {
+    Opentofu,
+    Terraform,
+}
+
+impl fmt::Display for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Opentofu => "OpenTofu",
+            Self::Terraform => "Terraform",
+        })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EnvironmentVariable {
+    pub name: String,
+    pub value: ValueSource,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ValueSource {
+    Literal(String),
+    Secret(KeyRef),
+    ConfigMap(KeyRef),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KeyRef {
+    pub name: Name,
+    pub key: String,
+}
+
+/// Each key of the Secret becomes a file in `mount_path`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileMount {
+    /// Absolute, with no `..` and no trailing slash.
+    pub mount_path: String,
+    pub secret: Name,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hook {
+    pub command: String,
+    pub args: Vec<String>,
+    pub after: Stage,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Stage {
+    Init,
+    Plan,
+    Verify,
+    Apply,
+    Destroy,
+}
+
+/// The IAM roles that the tool assumes with Cairn's identity token, one for each phase.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AwsRoles {
+    pub plan: String,
+    pub apply: String,
+}
+
+/// Whether `key` may name a value of a Secret or ConfigMap. It can become a file's name.
+pub fn is_valid_key(key: &str) -> bool {
+    key.len() <= 253
+        && !matches!(key, "" | "." | "..")
+        && key.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+}

@@ -1,0 +1,292 @@
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::plan::{Counts, Verdict};
+use crate::snapshot::{Commit, Recency};
+use crate::{Attempt, Digest, HostId, ObjectRef, RunId, TargetName, TaskId, UserName};
+
+/// One purpose on one target and snapshot, in rounds of plan, decision and apply.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    pub id: RunId,
+    pub target: TargetName,
+    pub purpose: Purpose,
+    pub trigger: Trigger,
+    pub consent: Consent,
+    /// `None` for a run that ended before it had anything to work on.
+    pub work: Option<Work>,
+    pub phase: Phase,
+    pub rounds: Vec<Round>,
+    /// How many tasks have been launched for it.
+    pub attempts: u32,
+    /// Launches in a row that came to nothing.
+    pub false_starts: u32,
+    pub stop: Option<StopRequest>,
+    pub host: Option<HostId>,
+    /// Other members of its rollout wait for it.
+    pub has_followers: bool,
+    /// Why it is in its present phase, when that needs saying.
+    pub message: Option<String>,
+    pub superseded_by: Option<RunId>,
+    pub created_at: Timestamp,
+    pub finished_at: Option<Timestamp>,
+}
+
+impl Run {
+    pub fn attempt(&self) -> Attempt {
+        Attempt { run: self.id.clone(), number: self.attempts }
+    }
+
+    pub fn task(&self) -> Option<&Task> {
+        match &self.phase {
+            Phase::Active(task) => Some(task),
+            _ => None,
+        }
+    }
+
+    /// The task of launch `number`, if that is the one now under way.
+    pub fn task_of(&self, number: u32) -> Option<&Task> {
+        self.task().filter(|_| number == self.attempts)
+    }
+
+    pub fn is_settled(&self) -> bool {
+        matches!(self.phase, Phase::Settled(_))
+    }
+
+    /// The round that is planned but not yet applied.
+    pub fn open_round(&self) -> Option<&Round> {
+        self.rounds.last().filter(|round| !round.applied)
+    }
+
+    pub fn changes(&self) -> Counts {
+        self.rounds.iter().map(|round| round.changes).sum()
+    }
+
+    /// When the timer should look at it, in case the event that it waits for is lost.
+    pub fn due(&self) -> Option<Timestamp> {
+        match &self.phase {
+            Phase::BackingOff { until } => Some(*until),
+            Phase::Active(task) => Some(task.check_at),
+            _ => None,
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        match &self.phase {
+            Phase::Blocked | Phase::Queued | Phase::BackingOff { .. } => Status::Queued,
+            Phase::Held => Status::Held,
+            Phase::Active(task) => match task.step {
+                Step::Starting => Status::Starting,
+                Step::Planning => Status::Planning,
+                Step::Applying => Status::Applying,
+            },
+            Phase::AwaitingApproval => Status::AwaitingApproval,
+            Phase::Settled(status) => *status,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// Takes no lock and can never be applied.
+    Plan,
+    Apply,
+    Destroy,
+}
+
+impl fmt::Display for Purpose {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Plan => "plan",
+            Self::Apply => "apply",
+            Self::Destroy => "destroy",
+        })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trigger {
+    /// A commit, a definition or an upstream value changed. It never repeats a fingerprint.
+    Change {
+        actor: Option<String>,
+    },
+    Person(UserName),
+}
+
+/// What the requester said about approval in advance.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Consent {
+    /// The definition decides.
+    AsDefined,
+    /// `--yes`.
+    GivenBy(UserName),
+    /// A person must see the plan, whatever the definition says.
+    Ask,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Work {
+    pub snapshot: Digest,
+    pub fingerprint: Digest,
+    pub recency: Recency,
+    /// `None` when the files came from a folder.
+    pub commit: Option<Commit>,
+    /// The definition's `approval`.
+    pub approval: Option<bool>,
+    /// Of the text of its approval rules.
+    pub rules: Digest,
+    pub cluster: ObjectRef,
+    /// The cluster whose task budget it draws on.
+    pub pool: ObjectRef,
+    pub image: Option<String>,
+    /// Set when the target's definition or deployment is gone.
+    pub removal: Option<Removal>,
+    /// A target whose state may be this one's, under a former name.
+    pub lookalike: Option<TargetName>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Removal {
+    Destroy,
+    Detach,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    /// Waiting for the target's lock.
+    Blocked,
+    /// Waiting for a person to resume the target.
+    Held,
+    /// Waiting for a slot.
+    Queued,
+    /// Waiting to queue again after a launch that came to nothing.
+    BackingOff {
+        until: Timestamp,
+    },
+    Active(Task),
+    /// Nothing runs while a person decides.
+    AwaitingApproval,
+    Settled(Status),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Task {
+    pub slot: u32,
+    pub id: Option<TaskId>,
+    /// Of the secret with which the first runner claimed the job.
+    pub claimant: Option<Digest>,
+    pub step: Step,
+    pub started_at: Timestamp,
+    pub check_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    /// Not claimed yet, so it has no secrets and can be abandoned.
+    Starting,
+    Planning,
+    /// The only step in which state may be written.
+    Applying,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Round {
+    /// Of the plan, the working files and the state version. An approval names it.
+    pub digest: Digest,
+    pub changes: Counts,
+    pub changes_outputs: bool,
+    pub verdict: Verdict,
+    pub approval: Option<Approval>,
+    pub applied: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Approval {
+    pub by: Approver,
+    pub at: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Approver {
+    Person(UserName),
+    Rule(String),
+    /// `approval: false`.
+    Definition,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StopRequest {
+    pub reason: StopReason,
+    pub at: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    Cancelled(UserName),
+    Superseded,
+    TimedOut,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Queued,
+    Starting,
+    Planning,
+    Applying,
+    AwaitingApproval,
+    Held,
+    /// Can't be planned before something upstream is applied.
+    Deferred,
+    Planned,
+    Unchanged,
+    Applied,
+    Skipped,
+    Rejected,
+    Superseded,
+    Cancelled,
+    Failed,
+}
+
+impl Status {
+    /// Whether it will move on with nobody's help.
+    pub fn is_in_progress(self) -> bool {
+        matches!(self, Self::Queued | Self::Starting | Self::Planning | Self::Applying)
+    }
+
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Planned | Self::Unchanged | Self::Applied)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Queued => "queued",
+            Self::Starting => "starting",
+            Self::Planning => "planning",
+            Self::Applying => "applying",
+            Self::AwaitingApproval => "awaiting approval",
+            Self::Held => "held",
+            Self::Deferred => "deferred",
+            Self::Planned => "planned",
+            Self::Unchanged => "unchanged",
+            Self::Applied => "applied",
+            Self::Skipped => "skipped",
+            Self::Rejected => "rejected",
+            Self::Superseded => "superseded",
+            Self::Cancelled => "cancelled",
+            Self::Failed => "failed",
+        })
+    }
+}

@@ -1,0 +1,116 @@
+use serde::{Deserialize, Serialize};
+
+use crate::definition::Engine;
+use crate::snapshot::Recency;
+use crate::{Attempt, Digest, RunId, TargetName, UserName};
+
+/// One piece of state, and who may change it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    pub name: TargetName,
+    /// The only run that may change the state.
+    pub lock: Option<RunId>,
+    /// The newest request. Any other run that isn't applying yet is superseded.
+    pub wanted: Option<Wanted>,
+    pub paused_by: Option<UserName>,
+    /// The run whose apply has an unknown outcome.
+    pub held_by: Option<RunId>,
+    /// The current version of the state, when Cairn manages it.
+    pub state: Option<StateVersion>,
+    pub footprint: Option<Footprint>,
+    pub applied: Option<Applied>,
+}
+
+impl Target {
+    pub fn new(name: TargetName) -> Self {
+        Self {
+            name,
+            lock: None,
+            wanted: None,
+            paused_by: None,
+            held_by: None,
+            state: None,
+            footprint: None,
+            applied: None,
+        }
+    }
+
+    pub fn wants(&self, run: &RunId) -> bool {
+        self.wanted.as_ref().is_some_and(|wanted| &wanted.run == run)
+    }
+
+    /// Whether resources may exist that only this target's state knows of.
+    pub fn is_occupied(&self) -> bool {
+        self.footprint.as_ref().is_some_and(|footprint| footprint.occupied)
+    }
+
+    /// Why nothing may be applied now, if that is so.
+    pub fn standstill(&self) -> Option<String> {
+        let name = &self.name;
+        match (&self.held_by, &self.paused_by) {
+            (Some(run), _) => Some(format!(
+                "{name} is held because the outcome of run {run} is unknown; \
+                 check its resources against `cairn logs {run}`, then run `cairn resume {name}`"
+            )),
+            (None, Some(user)) => {
+                Some(format!("{name} was paused by {user}; `cairn resume {name}` lifts that"))
+            }
+            (None, None) => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wanted {
+    pub run: RunId,
+    pub fingerprint: Digest,
+    pub recency: Recency,
+}
+
+/// Names one immutable state file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StateVersion {
+    /// Counts the target's versions from 1.
+    pub number: u64,
+    pub written_by: RunId,
+}
+
+/// The code that last touched the target, kept so that it can be destroyed after that code is gone.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Footprint {
+    pub snapshot: Digest,
+    pub setup: Setup,
+    pub occupied: bool,
+}
+
+/// What the runner found out about a root, which later runs must not silently depart from.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Setup {
+    pub engine: Engine,
+    pub home: StateHome,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StateHome {
+    Managed {
+        /// The local state file that the first version continued.
+        adopted: Option<Digest>,
+    },
+    Backend {
+        kind: String,
+        /// Of the backend's block and the selected workspace.
+        address: Digest,
+    },
+}
+
+/// The last run that left the target as its code describes it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Applied {
+    /// Its report holds the inventory.
+    pub attempt: Attempt,
+    pub fingerprint: Digest,
+    /// The approval rules that may approve by themselves.
+    pub rules: Digest,
+    pub resources: usize,
+}

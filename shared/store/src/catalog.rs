@@ -1,0 +1,152 @@
+//! All of an installation's definitions, and what their references mean.
+
+use std::collections::BTreeMap;
+
+use cairn_model::definition::{
+    Cluster, ClusterChoice, ConfigMap, Origin, Repository, RepositoryChoice, Stack, ValueSource,
+};
+use cairn_model::{Digest, Hasher, Name, ObjectRef, StackName};
+
+use crate::{Record, SecretRecord, StackRecord, Store, Stored};
+
+#[derive(Clone, Default)]
+pub struct Catalog {
+    pub stacks: BTreeMap<StackName, Stored<StackRecord>>,
+    pub repositories: BTreeMap<ObjectRef, Stored<Repository>>,
+    pub clusters: BTreeMap<ObjectRef, Stored<Cluster>>,
+    pub config_maps: BTreeMap<ObjectRef, Stored<ConfigMap>>,
+    pub secrets: BTreeMap<ObjectRef, Stored<SecretRecord>>,
+}
+
+pub struct Placement {
+    pub cluster: ObjectRef,
+    /// The cluster whose task budget is drawn on.
+    pub pool: ObjectRef,
+}
+
+impl Store {
+    pub async fn catalog(&self) -> anyhow::Result<Catalog> {
+        async fn all<R: Record<Id: Ord>>(
+            store: &Store,
+        ) -> anyhow::Result<BTreeMap<R::Id, Stored<R>>> {
+            Ok(store.list("").await?.into_iter().collect())
+        }
+        // Stacks first: `sync` writes them last, so whatever they refer to is there by then.
+        let stacks = all(self).await?;
+        let (repositories, clusters, config_maps, secrets) =
+            tokio::try_join!(all(self), all(self), all(self), all(self))?;
+        Ok(Catalog { stacks, repositories, clusters, config_maps, secrets })
+    }
+}
+
+/// The errors here are for users: each says what is missing and how to supply it.
+impl Catalog {
+    pub fn live_stacks(&self) -> impl Iterator<Item = (&StackName, &StackRecord)> {
+        self.stacks
+            .iter()
+            .map(|(name, record)| (name, &record.value))
+            .filter(|(_, record)| !record.removed)
+    }
+
+    /// `None` for a stack that names no repository.
+    pub fn origin(&self, stack: &Stack) -> Result<Option<Origin>, String> {
+        let repository = match &stack.source.repository {
+            None => return Ok(None),
+            Some(RepositoryChoice::Named(name)) => match self.repositories.get(name) {
+                Some(repository) => repository.value.clone(),
+                None => {
+                    return Err(format!(
+                        "the GitRepository {name} is not defined; sync a definition of it"
+                    ));
+                }
+            },
+            Some(RepositoryChoice::Url(url)) => {
+                let defined = self.repositories.values().find(|it| it.value.url.key() == url.key());
+                defined.map_or_else(
+                    || Repository { url: url.clone(), credentials: None },
+                    |it| it.value.clone(),
+                )
+            }
+        };
+        Ok(Some(Origin { repository, git_ref: stack.source.git_ref.clone() }))
+    }
+
+    pub fn placement(&self, stack: &Stack) -> Result<Placement, String> {
+        let default = Cluster::default_ref();
+        let cluster = match &stack.cluster {
+            None => &default,
+            Some(ClusterChoice::Named(name))
+                if self.clusters.contains_key(name) || *name == default =>
+            {
+                name
+            }
+            Some(ClusterChoice::Named(name)) => {
+                return Err(format!(
+                    "the Cluster {name} is not defined; sync a definition of it, or drop clusterRef"
+                ));
+            }
+            Some(ClusterChoice::Handle(handle)) => {
+                let has_handle = |name: &ObjectRef, it: &Cluster| {
+                    it.handle.as_deref().unwrap_or(name.name.as_str()) == handle
+                };
+                let found =
+                    self.clusters.iter().find(|(name, cluster)| has_handle(name, &cluster.value));
+                found
+                    .ok_or_else(|| {
+                        format!("no Cluster has the handle {handle:?}; sync a definition of one")
+                    })?
+                    .0
+            }
+        };
+        let has_budget = self.clusters.get(cluster).is_some_and(|it| it.value.max_tasks.is_some());
+        Ok(Placement {
+            cluster: cluster.clone(),
+            pool: if has_budget { cluster } else { &default }.clone(),
+        })
+    }
+
+    /// Changes when a value does that the stack's environment or files take from a Secret or ConfigMap.
+    pub fn supplied_values(&self, stack: &Stack) -> Result<Digest, String> {
+        let mut hasher = Hasher::default();
+        for variable in &stack.settings.environment {
+            match &variable.value {
+                ValueSource::Literal(_) => {}
+                ValueSource::Secret(key) => {
+                    drop(hasher.field(self.secret_key(stack, &key.name, &key.key)?))
+                }
+                ValueSource::ConfigMap(key) => {
+                    let name = stack.reference(&key.name);
+                    let value =
+                        self.config_maps.get(&name).and_then(|map| map.value.data.get(&key.key));
+                    hasher.field(value.ok_or_else(|| {
+                        format!("there is no ConfigMap {name} with the key {}", key.key)
+                    })?);
+                }
+            }
+        }
+        for mount in &stack.settings.files {
+            hasher.field(Digest::of_json(&self.secret(stack, &mount.secret, "KEY")?.keys));
+        }
+        Ok(hasher.finish())
+    }
+
+    pub fn secret_key(&self, stack: &Stack, name: &Name, key: &str) -> Result<Digest, String> {
+        self.secret(stack, name, key)?.keys.get(key).copied().ok_or_else(|| {
+            let name = stack.reference(name);
+            format!(
+                "the Secret {name} has no key {key}; add it with `cairn secret set {name} {key}`"
+            )
+        })
+    }
+
+    fn secret(
+        &self,
+        stack: &Stack,
+        name: &Name,
+        wanted_key: &str,
+    ) -> Result<&SecretRecord, String> {
+        let name = stack.reference(name);
+        let found = self.secrets.get(&name).map(|secret| &secret.value);
+        found.ok_or_else(|| format!("the Secret {name} does not exist; create it with `cairn secret set {name} {wanted_key}`"))
+    }
+}

@@ -1,0 +1,45 @@
+//! JSON that is too large for a table item.
+
+use anyhow::Context;
+use cairn_model::Digest;
+use cairn_model::inventory::Inventory;
+use cairn_model::job::Report;
+use cairn_model::target::Target;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Store, keys};
+
+impl Store {
+    pub async fn json<T: DeserializeOwned>(&self, key: &str) -> anyhow::Result<Option<T>> {
+        let parse = |bytes: bytes::Bytes| {
+            serde_json::from_slice(&bytes).with_context(|| format!("{key} can't be read"))
+        };
+        self.blobs.get(key).await?.map(parse).transpose()
+    }
+
+    pub async fn required_json<T: DeserializeOwned>(&self, key: &str) -> anyhow::Result<T> {
+        self.json(key).await?.with_context(|| format!("{key} is missing from storage"))
+    }
+
+    /// Stores a value under its own digest.
+    pub async fn put_document(&self, value: &impl Serialize) -> anyhow::Result<Digest> {
+        let json = serde_json::to_vec(value)?;
+        let digest = Digest::of(&json);
+        self.blobs.put(&keys::document(&digest), json.into()).await?;
+        Ok(digest)
+    }
+
+    pub async fn document<T: DeserializeOwned>(&self, digest: &Digest) -> anyhow::Result<T> {
+        self.required_json(&keys::document(digest)).await
+    }
+
+    /// What the target held after its last successful run.
+    pub async fn inventory(&self, target: &Target) -> anyhow::Result<Option<Inventory>> {
+        let Some(applied) = &target.applied else { return Ok(None) };
+        match self.required_json(&keys::report(&applied.attempt)).await? {
+            Report::Converged { inventory, .. } => Ok(Some(inventory)),
+            _ => anyhow::bail!("the report of run {} holds no inventory", applied.attempt.run),
+        }
+    }
+}

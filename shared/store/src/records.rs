@@ -1,0 +1,121 @@
+//! Everything that has a table item of its own, and the partition that it lives in.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+use std::str::FromStr;
+
+use cairn_model::api::User;
+use cairn_model::definition::{Cluster, ConfigMap, Origin, Repository, Stack};
+use cairn_model::rollout::Rollout;
+use cairn_model::run::Run;
+use cairn_model::target::Target;
+use cairn_model::{
+    Digest, ObjectRef, RemoteKey, RolloutId, RunId, StackName, TargetName, UserName,
+};
+use cairn_ports::Key;
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub trait Record: Serialize + DeserializeOwned {
+    const PARTITION: &'static str;
+    type Id: Display + FromStr;
+
+    fn key(id: &Self::Id) -> Key {
+        Key::new(Self::PARTITION, id)
+    }
+
+    /// When the timer should attend to it.
+    fn due(&self) -> Option<Timestamp> {
+        None
+    }
+}
+
+macro_rules! records {
+    ($($type:ty: $partition:literal by $id:ty $(, due $due:expr)?;)*) => {
+        $(impl Record for $type {
+            const PARTITION: &'static str = $partition;
+            type Id = $id;
+
+            $(fn due(&self) -> Option<Timestamp> {
+                $due(self)
+            })?
+        })*
+    };
+}
+
+records! {
+    Run: "run" by RunId, due Run::due;
+    Target: "target" by TargetName;
+    Rollout: "rollout" by RolloutId;
+    TrackedRef: "ref" by String, due |tracked: &TrackedRef| tracked.poll_at;
+    StackRecord: "stack" by StackName;
+    Repository: "repository" by ObjectRef;
+    Cluster: "cluster" by ObjectRef;
+    ConfigMap: "config-map" by ObjectRef;
+    SecretRecord: "secret" by ObjectRef;
+    UserRecord: "user" by UserName;
+    TokenRecord: "token" by Digest;
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StackRecord {
+    pub stack: Stack,
+    pub revision: u64,
+    /// The revision that created it, or brought it back after its deletion.
+    pub since: u64,
+    /// Deleted, and kept until its resources are destroyed.
+    pub removed: bool,
+    /// Read from the embedded mode's folder, rather than synced by a person.
+    pub from_checkout: bool,
+}
+
+/// Says where a Secret's values are, and holds none of them.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SecretRecord {
+    pub slot: String,
+    /// A keyed digest of each value, which tells a change and nothing else.
+    pub keys: BTreeMap<String, Digest>,
+    /// The keys that a document set. `sync` leaves the others alone.
+    pub synced: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UserRecord {
+    pub user: User,
+    pub token: Digest,
+}
+
+/// Stored under the hash of a token.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TokenRecord(pub User);
+
+/// Every reading of a source commits against this record, which puts the readings in order.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TrackedRef {
+    /// `None` for the embedded mode's folder.
+    pub origin: Option<Origin>,
+    pub generation: u64,
+    /// The commit and the definitions that `survey` was made from.
+    pub seen: Option<(String, Digest)>,
+    pub survey: Option<Digest>,
+/// The definitions with which fetching last failed, and how often in a row.
+pub failures: Option<(Digest, u32)>,
+    pub poll_at: Option<Timestamp>,
+}
+
+impl TrackedRef {
+    pub fn id(origin: Option<&Origin>) -> String {
+        match origin {
+            Some(origin) => {
+                Self::prefix(&origin.repository.url.key()) + &Digest::of_json(origin).short()
+            }
+            None => "checkout".to_owned(),
+        }
+    }
+
+    /// Starts the ids of all of a repository's refs.
+    pub fn prefix(remote: &RemoteKey) -> String {
+        format!("{remote} ")
+    }
+}

@@ -1,0 +1,200 @@
+//! Commits the workflow's decisions, and keeps the items that index runs in step with them.
+
+use cairn_model::run::{Phase, Purpose, Run};
+use cairn_model::target::Target;
+use cairn_model::{Message, ObjectRef, RolloutId, RunId, StackName, TargetName};
+use cairn_ports::{Change, Expect, Key, Query};
+use cairn_workflow::{Decision, Event, decide};
+
+use crate::{Record, Store, Stored, Transaction, decode, retrying};
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no run {0}; `cairn runs` lists them")]
+pub struct UnknownRun(pub RunId);
+
+fn line(pool: &ObjectRef) -> String {
+    format!("line {pool}")
+}
+
+fn slots(pool: &ObjectRef) -> String {
+    format!("slots {pool}")
+}
+
+fn history(stack: &StackName) -> String {
+    format!("history {stack}")
+}
+
+/// The item that stands for the run's place in line, or for the slot that it holds.
+fn seat(run: &Run) -> Option<Key> {
+    let pool = &run.work.as_ref()?.pool;
+    match &run.phase {
+        Phase::Active(task) => Some(Key::new(slots(pool), task.slot)),
+        Phase::Queued => {
+            // A person is waiting for an approved plan, and it goes stale.
+            let priority = u8::from(run.open_round().is_none());
+            Some(Key::new(line(pool), format!("{priority} {}", run.id)))
+        }
+        _ => None,
+    }
+}
+
+impl Store {
+    pub async fn run(&self, id: &RunId) -> anyhow::Result<Run> {
+        Ok(self.stored_run(id).await?.value)
+    }
+
+    async fn stored_run(&self, id: &RunId) -> anyhow::Result<Stored<Run>> {
+        Ok(self.get(id).await?.ok_or_else(|| UnknownRun(id.clone()))?)
+    }
+
+    pub async fn target(&self, name: &TargetName) -> anyhow::Result<Target> {
+        Ok(self.get(name).await?.map_or_else(|| Target::new(name.clone()), |target| target.value))
+    }
+
+    /// The targets that `selector` names, or all. A target is listed from its first apply or pause.
+    pub async fn targets(&self, selector: Option<&TargetName>) -> anyhow::Result<Vec<Target>> {
+        let listed = self.list::<Target>(selector.map_or("", |name| name.stack.as_str())).await?;
+        let selected = listed
+            .into_iter()
+            .filter(|(name, _)| selector.is_none_or(|it| name.is_selected_by(it)));
+        Ok(selected.map(|(_, target)| target.value).collect())
+    }
+
+    /// Decides on an event and commits the result. A `Refusal` comes back as the error.
+    pub async fn send(&self, run: &RunId, event: Event) -> anyhow::Result<Run> {
+        retrying(|| self.send_once(run, event.clone())).await
+    }
+
+    /// As [`Self::send`], but a conflict is the caller's to handle.
+    pub async fn send_once(&self, id: &RunId, event: Event) -> anyhow::Result<Run> {
+        let run = self.stored_run(id).await?;
+        let target = self.get::<Target>(&run.value.target).await?;
+        let before = target
+            .as_ref()
+            .map_or_else(|| Target::new(run.value.target.clone()), |it| it.value.clone());
+        let decision = decide(before.clone(), run.value.clone(), event, self.now())?;
+        if decision.run == run.value && decision.target == before && decision.effects.is_empty() {
+            return Ok(run.value);
+        }
+        self.commit_decision(decision, Some(&run), target.as_ref()).await
+    }
+
+    /// Commits a decision that was made from these records. A new run has none.
+    pub async fn commit_decision(
+        &self,
+        decision: Decision,
+        read_run: Option<&Stored<Run>>,
+        read_target: Option<&Stored<Target>>,
+    ) -> anyhow::Result<Run> {
+        let Decision { target, run, effects, .. } = decision;
+        let mut transaction = Transaction::default();
+        transaction.put(&run.id, read_run, &run).send(effects);
+        if read_target
+            .map_or(target != Target::new(target.name.clone()), |read| read.value != target)
+        {
+            transaction.put(&target.name, read_target, &target);
+        } else if run.purpose != Purpose::Plan {
+            transaction.check(&target.name, read_target);
+        }
+        if read_run.is_none() {
+            transaction.put_item(
+                Key::new(history(&run.target.stack), &run.id),
+                Expect::Absent,
+                &run.target,
+                None,
+            );
+        }
+        let (left, taken) = (read_run.and_then(|read| seat(&read.value)), seat(&run));
+        if left != taken {
+            if let Some(key) = left {
+                transaction.write(key, Expect::Anything, Change::Delete);
+            }
+            if let Some(key) = taken {
+                transaction.put_item(key, Expect::Absent, &run.id, None);
+            }
+        }
+        self.commit(transaction).await?;
+        if read_run.is_none_or(|read| read.value.status() != run.status()) {
+            tracing::info!(run = %run.id, target = %run.target, status = %run.status(), "the run moved on");
+        }
+        Ok(run)
+    }
+
+    pub async fn update_target(
+        &self,
+        name: &TargetName,
+        change: impl Fn(&mut Target) -> Vec<Message>,
+    ) -> anyhow::Result<Target> {
+        retrying(|| async {
+            let read = self.get::<Target>(name).await?;
+            let mut target =
+                read.as_ref().map_or_else(|| Target::new(name.clone()), |read| read.value.clone());
+            let effects = change(&mut target);
+            let mut transaction = Transaction::default();
+            transaction.put(name, read.as_ref(), &target).send(effects);
+            self.commit(transaction).await?;
+            Ok(target)
+        })
+        .await
+    }
+
+    pub async fn taken_slots(&self, pool: &ObjectRef) -> anyhow::Result<Vec<u32>> {
+        let items = self.table.query(&Query::new(slots(pool), 1000)).await?;
+        items.iter().map(|item| Ok(item.key.sort.parse()?)).collect()
+    }
+
+    /// The runs that wait for a slot, by priority and then age.
+    pub async fn first_in_line(
+        &self,
+        pool: &ObjectRef,
+        limit: usize,
+    ) -> anyhow::Result<Vec<RunId>> {
+        let items = self.table.query(&Query::new(line(pool), limit)).await?;
+        items.iter().map(|item| Ok(decode(item)?.value)).collect()
+    }
+
+    /// The run of each of a rollout's `members`, where it has been opened.
+    pub async fn runs_of(
+        &self,
+        rollout: &RolloutId,
+        members: usize,
+    ) -> anyhow::Result<Vec<Option<Run>>> {
+        let mut runs = vec![None; members];
+        for (id, run) in self.list::<Run>(&format!("{rollout}-")).await? {
+            if let Some(place) = runs.get_mut(id.index) {
+                *place = Some(run.value);
+            }
+        }
+        Ok(runs)
+    }
+
+    /// Newest first.
+    pub async fn recent_runs(
+        &self,
+        selector: Option<&TargetName>,
+        limit: usize,
+    ) -> anyhow::Result<Vec<Run>> {
+        let Some(selector) = selector else {
+            let items = self
+                .table
+                .query(&Query { descending: true, ..Query::new(Run::PARTITION, limit) })
+                .await?;
+            return items.iter().map(|item| Ok(decode(item)?.value)).collect();
+        };
+        let mut query = Query { descending: true, ..Query::new(history(&selector.stack), 500) };
+        let mut runs = Vec::new();
+        loop {
+            let items = self.table.query(&query).await?;
+            for item in &items {
+                if runs.len() < limit && decode::<TargetName>(item)?.value.is_selected_by(selector)
+                {
+                    runs.push(self.run(&item.key.sort.parse()?).await?);
+                }
+            }
+            if runs.len() == limit || items.len() < query.limit {
+                return Ok(runs);
+            }
+            query.after = items.last().map(|item| item.key.sort.clone());
+        }
+    }
+}

@@ -1,0 +1,64 @@
+use cairn_model::run::{Phase, Purpose, Run, Status};
+use cairn_model::target::Target;
+use cairn_model::{Message, RunId};
+use jiff::Timestamp;
+
+/// The state after an event, and the messages to send once it is committed.
+#[derive(Debug, Clone)]
+pub struct Decision {
+    pub target: Target,
+    pub run: Run,
+    pub effects: Vec<Message>,
+    pub(crate) now: Timestamp,
+}
+
+impl Decision {
+    pub(crate) fn new(target: Target, run: Run, now: Timestamp) -> Self {
+        Self { target, run, effects: Vec::new(), now }
+    }
+
+    pub(crate) fn id(&self) -> RunId {
+        self.run.id.clone()
+    }
+
+    /// The newer run that the target wants instead of this one.
+    pub(crate) fn successor(&self) -> Option<RunId> {
+        let wanted = self.target.wanted.as_ref().filter(|_| self.run.purpose != Purpose::Plan)?;
+        (wanted.run != self.run.id).then(|| wanted.run.clone())
+    }
+
+    /// Every change of phase passes here, so that none forgets to offer a slot it takes or frees.
+    pub(crate) fn enter(&mut self, phase: Phase, message: Option<String>) {
+        if let Some(work) = &self.run.work
+            && (phase == Phase::Queued || self.run.task().is_some())
+        {
+            self.effects.push(Message::FillSlots { pool: work.pool.clone() });
+        }
+        self.run.phase = phase;
+        self.run.message = message;
+    }
+
+    /// Ends the run. The caller knows that none of its processes is left.
+    pub(crate) fn settle(&mut self, status: Status, message: Option<String>) {
+        self.enter(Phase::Settled(status), message);
+        self.run.finished_at = Some(self.now);
+        if self.target.lock.take_if(|holder| *holder == self.run.id).is_some() {
+            self.effects.extend(self.successor().map(|run| Message::Reconsider { run }));
+        }
+        if self.run.has_followers {
+            self.effects.push(Message::Advance {
+                rollout: self.run.id.rollout.clone(),
+                host: self.run.host.clone(),
+            });
+        }
+        if self.run.purpose == Purpose::Destroy && status.is_success() {
+            self.effects.push(Message::Retire { stack: self.target.name.stack.clone() });
+        }
+    }
+
+    pub(crate) fn supersede(&mut self) {
+        self.run.superseded_by = self.successor();
+        let message = self.run.superseded_by.as_ref().map(|newer| format!("run {newer} is newer"));
+        self.settle(Status::Superseded, message);
+    }
+}

@@ -1,0 +1,86 @@
+//! The birth of a run.
+
+use cairn_model::rollout::Member;
+use cairn_model::run::{Phase, Purpose, Run, Status, Trigger, Work};
+use cairn_model::target::{Target, Wanted};
+use cairn_model::{HostId, Message, RunId};
+use jiff::Timestamp;
+
+use crate::Decision;
+
+pub struct Opening<'a> {
+    pub id: RunId,
+    pub member: &'a Member,
+    /// The member's work with its fingerprint completed, or how and why it ends unstarted.
+    pub work: Result<Work, (Status, String)>,
+    pub host: Option<HostId>,
+    pub has_followers: bool,
+}
+
+pub fn open(target: Target, opening: Opening<'_>, now: Timestamp) -> Decision {
+    let Opening { id, member, work, host, has_followers } = opening;
+    let run = Run {
+        id,
+        target: member.target.clone(),
+        purpose: member.purpose,
+        trigger: member.trigger.clone(),
+        consent: member.consent.clone(),
+        work: work.clone().ok(),
+        phase: Phase::Blocked,
+        rounds: Vec::new(),
+        attempts: 0,
+        false_starts: 0,
+        stop: None,
+        host,
+        has_followers,
+        message: None,
+        superseded_by: None,
+        created_at: now,
+        finished_at: None,
+    };
+    let mut decision = Decision::new(target, run, now);
+    match work {
+        Err((status, reason)) => decision.settle(status, Some(reason)),
+        Ok(_) if member.purpose == Purpose::Plan => decision.enter(Phase::Queued, None),
+        Ok(work) => decision.ask_for_target(&work),
+    }
+    decision
+}
+
+impl Decision {
+    fn ask_for_target(&mut self, work: &Work) {
+        let by_person = matches!(self.run.trigger, Trigger::Person(_));
+        let mut recency = work.recency;
+        if let Some(wanted) = &mut self.target.wanted {
+            let is_same = work.fingerprint == wanted.fingerprint;
+            if !is_same && work.recency < wanted.recency {
+                return self.supersede();
+            }
+            recency = recency.max(wanted.recency);
+            if is_same && !by_person {
+                // Raised all the same, or a delayed request from in between would pass as newer.
+                wanted.recency = recency;
+                let earlier = wanted.run.clone();
+                return self.settle_as_repeat_of(&earlier);
+            }
+        }
+        if by_person
+            && work.removal.is_none()
+            && let Some(standstill) = self.target.standstill()
+        {
+            return self.settle(Status::Held, Some(standstill));
+        }
+        let wanted = Wanted { run: self.id(), fingerprint: work.fingerprint, recency };
+        if let Some(older) = self.target.wanted.replace(wanted) {
+            self.effects.push(Message::Reconsider { run: older.run });
+        }
+        self.reconsider();
+    }
+
+    fn settle_as_repeat_of(&mut self, earlier: &RunId) {
+        let succeeded =
+            self.target.applied.as_ref().is_some_and(|applied| &applied.attempt.run == earlier);
+        let status = if succeeded { Status::Unchanged } else { Status::Skipped };
+        self.settle(status, Some(format!("nothing that it reads has changed since run {earlier}")));
+    }
+}
