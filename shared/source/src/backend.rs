@@ -1,0 +1,158 @@
+//! Where a root on disk keeps its state.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use cairn_model::Digest;
+use cairn_model::definition::Engine;
+use hcl_edit::Decorate;
+use hcl_edit::expr::{Expression, ObjectKey};
+use hcl_edit::structure::{Body, Structure};
+use hcl_edit::visit_mut::{self, VisitMut};
+use serde_json::Value;
+
+use crate::config::{FileKind, Role, json, native};
+
+/// The blocks inside `terraform` that place the state, and how many labels each has.
+const STATE_BLOCKS: [(&str, usize); 3] = [("backend", 1), ("cloud", 0), ("state_store", 1)];
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Backend {
+    /// Such as `s3`, `local` or `cloud`.
+    pub kind: String,
+    /// A hash of its settings, which formatting, comments and order don't change.
+    pub text: Digest,
+    /// A local backend's `path`.
+    pub local_path: Option<String>,
+}
+
+/// The backend that `engine` would use in `workdir`, if the root declares one.
+pub fn backend(workdir: &Path, engine: Engine) -> Result<Option<Backend>> {
+    let mut last = None;
+    for (name, kind) in files_in_load_order(workdir, engine)? {
+        let bytes = fs::read(workdir.join(&name)).with_context(|| format!("can't read {name}"))?;
+        let text = String::from_utf8_lossy(&bytes);
+        // Errors in a file that can't hold a backend are left for the tool to report.
+        if !text.contains("terraform") || !STATE_BLOCKS.iter().any(|(word, _)| text.contains(word))
+        {
+            continue;
+        }
+        let declared = if kind.is_json { in_json(&text) } else { in_native(&text) }
+            .with_context(|| format!("can't tell whether {name} declares a backend"))?;
+        last = declared.or(last);
+    }
+    last.map(|(kind, settings)| describe(kind, settings)).transpose()
+}
+
+fn describe(kind: String, settings: json::Body) -> Result<Backend> {
+    let local_path = match settings.get("path").filter(|_| kind == "local") {
+        None | Some(Value::Null) => None,
+        Some(Value::String(path)) if !path.contains("${") => Some(path.clone()),
+        Some(_) => bail!("the local backend's path is computed; write it as a plain string"),
+    };
+    let mut settings = Value::Object(settings);
+    settings.sort_all_objects();
+    Ok(Backend { text: Digest::of_json(&(&kind, settings)), kind, local_path })
+}
+
+/// Ordinary files by name, then override files by name.
+fn files_in_load_order(workdir: &Path, engine: Engine) -> Result<Vec<(String, FileKind)>> {
+    let mut files = Vec::new();
+    for entry in
+        fs::read_dir(workdir).with_context(|| format!("can't list {}", workdir.display()))?
+    {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let Some((stem, kind)) = FileKind::split(&name) else { continue };
+        let twin = format!("{stem}.tofu{}", if kind.is_json { ".json" } else { "" });
+        let is_loaded = match (kind.role, engine) {
+            (Role::Terraform, Engine::Opentofu) => !workdir.join(twin).is_file(),
+            (Role::Terraform, Engine::Terraform) | (Role::Tofu, Engine::Opentofu) => true,
+            _ => false,
+        };
+        if is_loaded && entry.path().is_file() {
+            files.push((stem == "override" || stem.ends_with("_override"), name, kind));
+        }
+    }
+    files.sort_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
+    Ok(files.into_iter().map(|(_, name, kind)| (name, kind)).collect())
+}
+
+fn kind_of(block: &str, label: Option<&str>) -> String {
+    label.filter(|_| block == "backend").unwrap_or(block).to_owned()
+}
+
+fn in_json(text: &str) -> Result<Option<(String, json::Body)>> {
+    let file = json::parse(text)?;
+    let mut last = None;
+    for (_, terraform) in json::blocks(&file, "terraform", 0) {
+        for (name, label_count) in STATE_BLOCKS {
+            for (labels, body) in json::blocks(terraform, name, label_count) {
+                let mut settings = body.clone();
+                settings.remove(json::COMMENT);
+                last = Some((kind_of(name, labels.first().copied()), settings));
+            }
+        }
+    }
+    Ok(last)
+}
+
+fn in_native(text: &str) -> Result<Option<(String, json::Body)>> {
+    // The parser's own message quotes the line, and a backend's settings may hold a key.
+    let file = native::parse(text)
+        .map_err(|error| anyhow!("line {}: {}", error.location().line(), error.message()))?;
+    let last = (file.get_blocks("terraform").flat_map(|terraform| terraform.body.blocks()))
+        .filter(|block| STATE_BLOCKS.iter().any(|(name, _)| block.has_ident(name)))
+        .last();
+    Ok(last.map(|block| {
+        let label = block.labels.first().map(|label| label.as_str());
+        (kind_of(&block.ident, label), settings_of(&block.body))
+    }))
+}
+
+/// A body as the JSON syntax would write it.
+fn settings_of(body: &Body) -> json::Body {
+    let setting = |structure: &Structure| match structure {
+        Structure::Attribute(attribute) => {
+            (attribute.key.as_str().to_owned(), value_of(&attribute.value))
+        }
+        Structure::Block(block) => {
+            (block.ident.as_str().to_owned(), Value::Object(settings_of(&block.body)))
+        }
+    };
+    body.iter().map(setting).collect()
+}
+
+fn value_of(expression: &Expression) -> Value {
+    match expression {
+        Expression::Null(_) => Value::Null,
+        Expression::Bool(value) => Value::Bool(*value.value()),
+        Expression::String(text) => text.as_str().into(),
+        Expression::Array(items) => items.iter().map(value_of).collect(),
+        Expression::Object(fields) => {
+            let name = |key: &ObjectKey| match key {
+                ObjectKey::Ident(name) => name.as_str().to_owned(),
+                ObjectKey::Expression(key) => key.as_str().map_or_else(|| text_of(key), Into::into),
+            };
+            fields.iter().map(|(key, value)| (name(key), value_of(value.expr()))).collect()
+        }
+        _ => match expression.as_number().and_then(|number| number.as_i64()) {
+            Some(integer) => integer.into(),
+            None => text_of(expression).into(),
+        },
+    }
+}
+
+fn text_of(expression: &Expression) -> String {
+    struct Unformat;
+    impl VisitMut for Unformat {
+        fn visit_expr_mut(&mut self, expression: &mut Expression) {
+            expression.decor_mut().clear();
+            visit_mut::visit_expr_mut(self, expression);
+        }
+    }
+    let mut expression = expression.clone();
+    Unformat.visit_expr_mut(&mut expression);
+    format!("${{{expression}}}")
+}

@@ -1,0 +1,86 @@
+//! Fixing the files that a stack's runs work on, and hashing what decides their results.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use cairn_model::definition::{Settings, Source};
+use cairn_model::rollout::Group;
+use cairn_model::snapshot::Publication;
+use cairn_model::{Digest, Name, StackName};
+
+use crate::reads::Reads;
+use crate::stacks;
+use crate::tree::{Node, Tree};
+
+pub struct Capture {
+    /// Names the archive: a hash of its listing.
+    pub files: Digest,
+    /// The workdir's own `TYPE.NAME`, `module.NAME` and `component.NAME`.
+    pub declared: BTreeSet<String>,
+    pub units: Vec<Unit>,
+    pub publications: BTreeMap<String, Publication>,
+    /// What the archive holds, with everything below.
+    pub(crate) listing: Vec<Rc<Node>>,
+}
+
+impl fmt::Debug for Capture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("Capture").field("files", &self.files).field("units", &self.units))
+            .finish_non_exhaustive()
+    }
+}
+
+/// A plain root, or one deployment of a Terraform Stack.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Unit {
+    pub deployment: Option<String>,
+    /// A hash of the files and text that decide this unit's result.
+    pub content: Digest,
+    /// The text of the approval rules that apply to it, with the locals they use.
+    pub rules: String,
+    pub destroy: bool,
+    /// Set only for a group with a `failure_tolerance`.
+    pub group: Option<Group>,
+    /// The keys that it reads, by variable set.
+    pub stores: BTreeMap<Name, BTreeSet<String>>,
+    /// The published values that it reads, each with its upstream stack.
+    pub imports: BTreeSet<(StackName, String)>,
+}
+
+impl Unit {
+    fn plain(content: Digest) -> Self {
+        Self {
+            deployment: None,
+            content,
+            rules: String::new(),
+            destroy: false,
+            group: None,
+            stores: BTreeMap::new(),
+            imports: BTreeSet::new(),
+        }
+    }
+}
+
+impl Tree {
+    /// Works out what a stack reads, without evaluating HCL. `docs/definitions.md` has the rules.
+    pub fn capture(&self, source: &Source, settings: &Settings) -> Result<Capture> {
+        let reads = Reads::of(self, source, settings)?;
+        let mut listing = reads.outermost();
+        let mut deciding = listing.clone();
+        if let Some(reason) = reads.opaque.as_ref().or(reads.commands.as_ref()) {
+            let whole = (self.whole().and_then(|whole| self.measure(&whole).map(|_| whole)))
+                .with_context(|| format!("{reason}, so its runs need the whole repository"))?;
+            deciding.extend(reads.opaque.is_some().then(|| whole.clone()));
+            listing.push(whole);
+        }
+        let (units, publications) = if stacks::is_stack(self, &reads.workdir)? {
+            stacks::outline(self, &reads.workdir, &deciding)?
+        } else {
+            (vec![Unit::plain(self.hash(&deciding, &[])?)], BTreeMap::new())
+        };
+        let files = self.hash(&listing, &[])?;
+        Ok(Capture { files, declared: reads.declared, units, publications, listing })
+    }
+}
