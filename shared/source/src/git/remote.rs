@@ -50,7 +50,12 @@ impl Request {
             Some(trouble) => anyhow!(trouble),
             None => anyhow!(self.describe(&error, &url)),
         };
-        let remote = (repository.remote_at_without_url_rewrite(url.clone()).map_err(explain)?)
+        let mut address = url.clone();
+        if self.credentials.is_some() {
+            // Otherwise the URL's user is sent first, as a login of its own.
+            address.set_user(None);
+        }
+        let remote = (repository.remote_at_without_url_rewrite(address).map_err(explain)?)
             .with_fetch_tags(Tags::None)
             .with_refspecs(names.iter().map(String::as_str), Direction::Fetch)?;
         let fetch = (remote.connect(Direction::Fetch).map_err(explain)?)

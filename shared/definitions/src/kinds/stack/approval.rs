@@ -1,0 +1,52 @@
+//! Rules that approve a plan without a person.
+
+use std::collections::BTreeSet;
+
+use cairn_model::definition::{Check, Rule};
+use hcl_edit::parser::{parse_expr, parse_template};
+
+use crate::field::{Field, Object};
+
+pub(super) fn rules(spec: &Object) -> Vec<Rule> {
+    let mut names = BTreeSet::new();
+    let rules = spec.list("autoApprove", |item| {
+        let rule = item.object(&["name", "checks"])?;
+        let name = rule.require("name").and_then(|field| {
+            let name = field.text()?.to_owned();
+            field.ensure(name.clone(), names.insert(name), "is the name of an earlier rule too")
+        });
+        let listed = rule.require("checks")?;
+        listed.ensure((), !listed.node.is_off(), "is empty, which would approve every plan")?;
+        let checks = listed.list(|item| check(&item));
+        Some(Rule { name: name?, checks })
+    });
+    if let Some(approval) = spec.get("approval").filter(|_| !rules.is_empty()) {
+        approval.error(
+            "contradicts autoApprove: true always asks and false never does, whatever the rules \
+             say; remove one of the two",
+        );
+    }
+    rules
+}
+
+fn check(field: &Field) -> Option<Check> {
+    let check = field.object(&["condition", "reason"])?;
+    let condition = check.require("condition").and_then(condition);
+    let reason = check.require("reason").and_then(|field| {
+        let text = field.text()?.trim();
+        match parse_template(text) {
+            Ok(_) => Some(text.to_owned()),
+            Err(error) => field.fail(format_args!("is not an HCL template: {}", error.message())),
+        }
+    });
+    Some(Check { condition: condition?, reason: reason? })
+}
+
+fn condition(field: &Field) -> Option<String> {
+    let text = field.text()?.trim();
+    let Err(error) = parse_expr(text) else { return Some(text.to_owned()) };
+    // HCL lets an expression span lines only inside brackets.
+    let enclosed = format!("(\n{text}\n)");
+    let is_one = parse_expr(&enclosed).is_ok_and(|expression| expression.is_parenthesis());
+    field.ensure(enclosed, is_one, format_args!("is not one HCL expression: {}", error.message()))
+}

@@ -1,0 +1,160 @@
+//! Choosing the files and documents to load.
+
+use std::collections::{BTreeSet, HashSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use cairn_model::ObjectRef;
+use ignore::WalkBuilder;
+use ignore::overrides::OverrideBuilder;
+
+use crate::collection::Collection;
+use crate::document::{Glance, Kind, peek_reference};
+use crate::file::YamlFile;
+use crate::yaml::{Node, Value};
+use crate::{Diagnostic, Errors, Loaded, Location};
+
+const SKIPPED_FOLDERS: [&str; 5] =
+    [".git", ".cairn", ".terraform", ".terragrunt-cache", "node_modules"];
+
+/// Which Secrets and ConfigMaps to take from files that hold no definitions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Data {
+    All,
+    Referenced,
+}
+
+#[derive(Default)]
+pub(crate) struct Search {
+    collection: Collection,
+    /// By real path, so that a file named twice, or linked to, is loaded once.
+    loaded: HashSet<PathBuf>,
+}
+
+impl Search {
+    pub fn file(&mut self, path: &Path) {
+        match YamlFile::read(path) {
+            Ok(file) => match file.documents() {
+                Ok(documents) => self.take(&file, &documents, |_| true),
+                Err(problem) => self.collection.error(problem),
+            },
+            Err(error) => self.collection.error(unreadable(path, &error)),
+        }
+    }
+
+    pub fn folder(&mut self, dir: &Path, data: Data) {
+        if let Err(error) = dir.read_dir() {
+            return self.collection.error(unreadable(dir, &error));
+        }
+        let mut with_data = Vec::new();
+        for path in yaml_files(dir) {
+            // A file that this user may not read, such as a container's, isn't theirs to run.
+            let Ok(file) = YamlFile::read(&path) else { continue };
+            if !self.take_definitions(&file) && file.may_hold_data() {
+                with_data.push(path);
+            }
+        }
+        let wanted = (data == Data::Referenced).then(|| self.collection.data_references());
+        if wanted.as_ref().is_none_or(|wanted| !wanted.is_empty()) {
+            for file in with_data.iter().filter_map(|path| YamlFile::read(path).ok()) {
+                self.take_data(&file, wanted.as_ref());
+            }
+        }
+    }
+
+    pub fn finish(self) -> Result<Loaded, Errors> {
+        self.collection.finish()
+    }
+
+    /// Whether the file is ours. If so, its Secrets and ConfigMaps are taken too.
+    fn take_definitions(&mut self, file: &YamlFile) -> bool {
+        if !file.may_hold_definitions() {
+            return false;
+        }
+        let documents = match file.documents() {
+            Ok(documents) => documents,
+            Err(problem) => {
+                let is_ours = file.seems_ours();
+                if is_ours {
+                    self.collection.error(problem);
+                }
+                return is_ours;
+            }
+        };
+        let is_ours = items(&documents).any(|document| Glance::at(document).is_ours());
+        if is_ours {
+            self.take(file, &documents, |document| {
+                let glance = Glance::at(document);
+                // A header that names nobody is a mistake, not another tool's document.
+                glance.is_ours()
+                    || glance.data_kind().is_some()
+                    || document.peek("apiVersion").is_none()
+            });
+        }
+        is_ours
+    }
+
+    /// Takes the Secrets and ConfigMaps in `wanted`, or with `None` all of them.
+    fn take_data(&mut self, file: &YamlFile, wanted: Option<&BTreeSet<(Kind, ObjectRef)>>) {
+        let is_named = |(_, it): &(Kind, ObjectRef)| file.mentions(it.name.as_str());
+        if wanted.is_some_and(|wanted| !wanted.iter().any(is_named)) {
+            return;
+        }
+        match file.documents() {
+            Ok(documents) => self.take(file, &documents, |document| {
+                let Some(kind) = Glance::at(document).data_kind() else { return false };
+                wanted.is_none_or(|wanted| {
+                    peek_reference(document).is_some_and(|name| wanted.contains(&(kind, name)))
+                })
+            }),
+            Err(problem) if file.seems_data() => self.collection.error(problem),
+            Err(_) => {}
+        }
+    }
+
+    fn take(&mut self, file: &YamlFile, documents: &[Rc<Node>], is_wanted: impl Fn(&Node) -> bool) {
+        if self.loaded.insert(file.path.canonicalize().unwrap_or_else(|_| file.path.clone())) {
+            for document in items(documents).filter(|document| is_wanted(document)) {
+                self.collection.add(&file.path, document);
+            }
+        }
+    }
+}
+
+/// The documents, with each `List`, as `kubectl get -o yaml` prints it, replaced by its items.
+fn items(documents: &[Rc<Node>]) -> impl Iterator<Item = &Rc<Node>> {
+    documents.iter().flat_map(|document| match document.peek("items").map(|items| &items.value) {
+        Some(Value::List(items)) if document.peek_text("kind") == Some("List") => items.as_slice(),
+        _ => std::slice::from_ref(document),
+    })
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
+    let location = Location { file: path.to_owned(), line: 1 };
+    Diagnostic { location, message: format!("can't be read: {error}") }
+}
+
+/// The YAML files under `dir`, sorted: also those that git ignores, unless it ignores their folder.
+fn yaml_files(dir: &Path) -> Vec<PathBuf> {
+    let mut yaml = OverrideBuilder::new(dir);
+    let yaml = (yaml.case_insensitive(true).and_then(|yaml| yaml.add("*.{yaml,yml}")?.build()))
+        .expect("the pattern is valid");
+    // Outside a repository, ignore files above the folder have no say.
+    let in_repository =
+        dir.canonicalize().is_ok_and(|dir| dir.ancestors().any(|top| top.join(".git").exists()));
+    let mut walk = WalkBuilder::new(dir);
+    walk.hidden(false).ignore(false).require_git(in_repository).parents(in_repository);
+    walk.overrides(yaml).filter_entry(|entry| {
+        let name = entry.file_name();
+        let is_of_a_chart =
+            name == "templates" && entry.path().with_file_name("Chart.yaml").exists();
+        !is_of_a_chart && SKIPPED_FOLDERS.iter().all(|skipped| name != *skipped)
+    });
+    let entries =
+        walk.build().flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    let mut files: Vec<_> =
+        entries.map(|entry| entry.into_path()).filter(|path| path.is_file()).collect();
+    files.sort();
+    files
+}
