@@ -133,7 +133,7 @@ Resources:
         - IndexName: due
           KeySchema: [{ AttributeName: timer, KeyType: HASH }, { AttributeName: due, KeyType: RANGE }]
           Projection: { ProjectionType: KEYS_ONLY }
-      StreamSpecification: { StreamViewType: NEW_IMAGE }
+      StreamSpecification: { StreamViewType: KEYS_ONLY }
       SSESpecification: { SSEEnabled: true }
       PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
 

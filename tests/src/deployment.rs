@@ -62,9 +62,9 @@ impl Deployment {
     }
 
     /// Calls a function directly, as `sam remote invoke` does.
-    pub fn invoke(&self, function: &str, event: &Value) -> Value {
+    pub fn invoke(&self, function: &str, event: &str) -> Value {
         let path = format!("/2015-03-31/functions/{STACK}-{function}/invocations");
-        let answer = self.root().rest("lambda", Method::POST, &path, &event.to_string());
+        let answer = self.root().rest("lambda", Method::POST, &path, event);
         serde_json::from_str(&answer).expect("a function answers in JSON")
     }
 
@@ -93,12 +93,12 @@ impl Deployment {
         }
     }
 
-    /// The bucket's objects whose keys start with `prefix`, as key and text.
-    pub fn objects(&self, prefix: &str) -> Vec<(String, String)> {
+    /// The text of the bucket's objects whose keys start with `prefix`.
+    pub fn objects(&self, prefix: &str) -> Vec<String> {
         let bucket = self.output("BucketName");
         let get = |path: String| self.root().rest("s3", Method::GET, &path, "");
         let listing = get(format!("/{bucket}?list-type=2&prefix={prefix}"));
-        let object = |key: &str| (key.to_owned(), get(format!("/{bucket}/{key}")));
+        let object = |key: &str| get(format!("/{bucket}/{key}"));
         elements(&listing, "Key").into_iter().map(object).collect()
     }
 }

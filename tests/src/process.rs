@@ -44,10 +44,14 @@ impl Background {
         }
     }
 
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.child)
+    }
+
     /// Signals the command alone, as `kill` would.
     pub fn signal(&mut self, signal: Signal) {
         if self.is_running() {
-            kill_process(Pid::from_child(&self.child), signal).expect("our child takes signals");
+            kill_process(self.pid(), signal).expect("our child takes signals");
         }
     }
 
@@ -60,7 +64,7 @@ impl Background {
     /// Kills the command and everything under it, in whichever group, as when a machine dies.
     pub fn kill_tree(&mut self) {
         if self.is_running() {
-            kill_from(Pid::from_child(&self.child));
+            kill_from(self.pid());
         }
         self.signal_group(Signal::KILL);
     }
@@ -109,18 +113,23 @@ impl Drop for Background {
     }
 }
 
+/// Kills the child of `ancestor` that `member` runs under, and everything below that child.
+#[track_caller]
+pub(crate) fn kill_branch(ancestor: Pid, member: Pid) {
+    let mut line = std::iter::successors(Some(member), |pid| parent_of(*pid));
+    kill_from(line.find(|pid| parent_of(*pid) == Some(ancestor)).expect("a process of our own"));
+}
+
 /// Stops a process before looking for its children, so that it can neither start nor reap one.
 fn kill_from(parent: Pid) {
     let _ = kill_process(parent, Signal::STOP);
-    let parent_line = format!("\nPPid:\t{}\n", parent.as_raw_pid());
-    for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let pid = entry.file_name().to_string_lossy().parse().ok().and_then(Pid::from_raw);
-        if let Some(pid) = pid
-            && fs::read_to_string(entry.path().join("status"))
-                .is_ok_and(|s| s.contains(&parent_line))
-        {
-            kill_from(pid);
-        }
-    }
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let pids = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
+    pids.filter(|pid| parent_of(*pid) == Some(parent)).for_each(kill_from);
     let _ = kill_process(parent, Signal::KILL);
+}
+
+fn parent_of(pid: Pid) -> Option<Pid> {
+    let status = fs::read_to_string(format!("/proc/{}/status", pid.as_raw_pid())).ok()?;
+    Pid::from_raw(status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()?)
 }

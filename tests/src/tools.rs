@@ -24,6 +24,12 @@ pub fn binary(name: &str) -> PathBuf {
     path
 }
 
+/// A sample from `events/`.
+pub fn sample_event(name: &str) -> String {
+    let path = workspace_root().join(format!("events/{name}.json"));
+    std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
+
 /// A command that inherits no variable but `PATH`, has no input, and calls `home` its home.
 pub fn hermetic(program: impl AsRef<Path>, home: &Path) -> Command {
     let mut command = Command::new(program.as_ref());

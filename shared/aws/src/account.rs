@@ -1,11 +1,13 @@
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use aws_config::environment::EnvironmentVariableCredentialsProvider;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
+use cairn_ports::SystemClock;
+use cairn_store::{Store, Vault};
 
-use crate::Settings;
+use crate::{DynamoTable, S3Blobs, SecretsManager, Settings};
 
 /// Leaves time for a retry within the HTTP API's 30 seconds.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(12);
@@ -34,6 +36,16 @@ impl Account {
             .credentials_provider(EnvironmentVariableCredentialsProvider::new())
             .timeout_config(timeouts);
         Ok(Self::new(settings, loader.load().await))
+    }
+
+    /// The installation's table and bucket.
+    pub fn store(&self) -> anyhow::Result<Store> {
+        let (table, blobs) = (DynamoTable::new(self)?, S3Blobs::new(self)?);
+        Ok(Store::new(Arc::new(table), Arc::new(blobs), Arc::new(SystemClock)))
+    }
+
+    pub fn vault(&self) -> anyhow::Result<Vault> {
+        Ok(Vault::new(Arc::new(SecretsManager::new(self)?)))
     }
 
     pub(crate) fn client<C: 'static>(&self, build: fn(&SdkConfig) -> C) -> Lazy<C> {

@@ -5,6 +5,8 @@ use std::process::ExitCode;
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use cairn_ports::Handler;
 use lambda_runtime::{LambdaEvent, service_fn};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tracing::{Instrument, Level};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -32,20 +34,30 @@ pub async fn start(function: impl AsyncFnOnce(Account) -> Result<(), Error>) -> 
     }
 }
 
+/// Answers each of the function's events with `answer`.
+pub async fn serve<E: DeserializeOwned, A: Serialize>(
+    answer: impl AsyncFn(E) -> anyhow::Result<A>,
+) -> Result<(), Error> {
+    let answer = &answer;
+    lambda_runtime::run(service_fn(|event: LambdaEvent<E>| async move {
+        answer(event.payload).await.map_err(|error| format!("{error:#}"))
+    }))
+    .await
+}
+
 /// Hands each message from the function's queues to `handler`, and reports those that failed.
 pub async fn consume(account: &Account, handler: &dyn Handler) -> Result<(), Error> {
-    let queues = &SqsQueues::new(account)?;
-    lambda_runtime::run(service_fn(|event: LambdaEvent<SqsEvent>| async move {
-        let records = &event.payload.records;
-        let deliveries = records.iter().map(|record| deliver(record, handler, queues));
+    let queues = SqsQueues::new(account)?;
+    serve(async |SqsEvent { records, .. }| {
+        let deliveries = records.iter().map(|record| deliver(record, handler, &queues));
         let mut response = SqsBatchResponse::default();
         for (record, handled) in records.iter().zip(futures::future::join_all(deliveries).await) {
             if !handled {
                 response.add_failure(record.message_id.clone().unwrap_or_default());
             }
         }
-        Ok::<_, Error>(response)
-    }))
+        Ok(response)
+    })
     .await
 }
 
