@@ -32,7 +32,10 @@ impl Collection {
         let definitions = &mut self.loaded.definitions;
         let mut claim = |what: String| match self.places.get(&what) {
             Some(first) => document.fail(format_args!("defines {what}, as {first} does; keep one")),
-            None => Some(drop(self.places.insert(what, document.location()))),
+            None => {
+                self.places.insert(what, document.location());
+                Some(())
+            }
         };
         match kind {
             Kind::InfrastructureStack => {

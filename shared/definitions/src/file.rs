@@ -17,6 +17,8 @@ pub(crate) struct YamlFile {
     bytes: Vec<u8>,
     /// Good enough to guess from, even for UTF-16.
     rough_text: String,
+    /// The same in lowercase, with the same offsets.
+    lowercase: String,
 }
 
 impl YamlFile {
@@ -24,7 +26,8 @@ impl YamlFile {
         let mut bytes = Vec::new();
         File::open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
         let rough_text = String::from_utf8_lossy(&bytes).replace('\0', "");
-        Ok(Self { path: path.strip_prefix(".").unwrap_or(path).to_owned(), bytes, rough_text })
+        let path = path.strip_prefix(".").unwrap_or(path).to_owned();
+        Ok(Self { path, bytes, lowercase: rough_text.to_ascii_lowercase(), rough_text })
     }
 
     pub fn documents(&self) -> Result<Vec<Rc<Node>>, Diagnostic> {
@@ -43,13 +46,20 @@ impl YamlFile {
         // Files that were joined together each bring their own byte-order mark.
         let text = text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n");
         yaml::parse(&text).map_err(|error| {
-            let fix = if self.is_template() {
-                "if this is a template, render it first"
-            } else {
-                "check the indentation and the quotes"
-            };
-            at(error.line, format!("invalid YAML: {}; {fix}", error.message))
+            at(error.line, format!("invalid YAML: {}; {}", error.message, self.likely_fix()))
         })
+    }
+
+    fn likely_fix(&self) -> &'static str {
+        if self.rough_text.starts_with("```") {
+            "remove the Markdown fence around it"
+        } else if self.rough_text.contains('\u{a0}') {
+            "the file has no-break spaces, so replace them with plain ones"
+        } else if self.is_template() {
+            "if this is a template, render it first"
+        } else {
+            "check the indentation and the quotes"
+        }
     }
 
     /// Whether parsing could turn up a document of ours. Most files are spared that.
@@ -83,7 +93,7 @@ impl YamlFile {
     }
 
     fn dialects(&self) -> impl Iterator<Item = Dialect> {
-        self.values("apiVersion").filter_map(|(_, value)| Dialect::like(value))
+        self.values("apiversion").filter_map(|(_, value)| Dialect::like(value))
     }
 
     fn kinds(&self) -> impl Iterator<Item = Option<Kind>> {
@@ -97,18 +107,21 @@ impl YamlFile {
         outermost.map(|(_, value)| Kind::like(value))
     }
 
-    /// The word after each `key:`, in block or flow style, with its line's indentation.
-    fn values(&self, key: &str) -> impl Iterator<Item = (usize, &str)> {
+    /// The word after each `key:`, in block or flow style, with the key's column.
+    fn values(&self, lowercase_key: &str) -> impl Iterator<Item = (usize, &str)> {
+        const LOOK_BACK: usize = 200;
         let is_part_of_word = |c: char| c.is_ascii_alphanumeric() || "./_-".contains(c);
-        self.rough_text.split(['\n', '\r']).flat_map(move |line| {
-            let indent = line.len() - line.trim_start().len();
-            let code = if line.trim_start().starts_with('#') { "" } else { line };
-            code.split([',', '{']).filter_map(move |part| {
-                let (name, value) = part.split_once(':')?;
-                let name = name.trim_matches(|c: char| !c.is_ascii_alphanumeric());
-                let value = name.eq_ignore_ascii_case(key).then_some(value)?;
-                Some((indent, value.split(|c| !is_part_of_word(c)).find(|word| !word.is_empty())?))
-            })
+        self.lowercase.match_indices(lowercase_key).filter_map(move |(start, key)| {
+            let (before, after) = self.rough_text.split_at(start);
+            let value =
+                after[key.len()..].trim_start_matches(['"', '\'', ' ']).strip_prefix(':')?;
+            let before = &before[before.ceil_char_boundary(start.saturating_sub(LOOK_BACK))..];
+            let line = before.rsplit(['\n', '\r']).next()?;
+            if line.trim_start().starts_with('#') || line.ends_with(is_part_of_word) {
+                return None;
+            }
+            let value = value.trim_start_matches(|c: char| c.is_whitespace() || "\"'".contains(c));
+            Some((line.len(), value.split(|c| !is_part_of_word(c)).next()?))
         })
     }
 }

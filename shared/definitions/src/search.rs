@@ -36,6 +36,10 @@ impl Search {
     pub fn file(&mut self, path: &Path) {
         match YamlFile::read(path) {
             Ok(file) => match file.documents() {
+                // With `--prune`, a failed export would otherwise delete every stack.
+                Ok(documents) if documents.is_empty() => {
+                    self.collection.error(about(path, "the file holds no definitions".to_owned()))
+                }
                 Ok(documents) => self.take(&file, &documents, |_| true),
                 Err(problem) => self.collection.error(problem),
             },
@@ -131,8 +135,11 @@ fn items(documents: &[Rc<Node>]) -> impl Iterator<Item = &Rc<Node>> {
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
-    let location = Location { file: path.to_owned(), line: 1 };
-    Diagnostic { location, message: format!("can't be read: {error}") }
+    about(path, format!("can't be read: {error}"))
+}
+
+fn about(path: &Path, message: String) -> Diagnostic {
+    Diagnostic { location: Location { file: path.to_owned(), line: 1 }, message }
 }
 
 /// The YAML files under `dir`, sorted: also those that git ignores, unless it ignores their folder.

@@ -77,7 +77,8 @@ fn size(spec: &Object) -> Option<(u32, u32)> {
         return cpu.fail(format_args!("must be one of {sizes} (1024 is one vCPU)"));
     };
     let fits = |mib: &u32| {
-        (least..=most).contains(mib) && (mib - least) % step == 0 || (units, *mib) == (256, 512)
+        (least..=most).contains(mib) && (mib - least).is_multiple_of(step)
+            || (units, *mib) == (256, 512)
     };
     let mib = number(memory).filter(fits).or_else(|| {
         let smallest = if units == 256 { "512, or " } else { "" };

@@ -16,7 +16,6 @@ fn a_file_as_editors_save_it_gives_the_clean_files_result() {
     ] {
         assert_eq!(only_stack(&text), clean, "{text:?}");
     }
-    assert!(load_text("").unwrap().definitions.stacks.is_empty());
 }
 
 #[test]
@@ -26,9 +25,12 @@ fn another_encoding_is_named_as_the_cause() {
 }
 
 #[test]
-fn broken_yaml_and_a_missing_file_are_named() {
+fn a_broken_empty_or_missing_file_is_named_with_its_cause() {
     assert_refused(&stack_text("git:\n\tref: main"), "a.yaml:7: ");
     assert_refused(&stack_text("actor: a: b"), "a.yaml:6: invalid YAML");
+    assert_refused(&PLURAL_STACK.replace("kind: ", "kind:\u{a0}"), "no-break spaces");
+    assert_refused(&format!("```yaml\n{PLURAL_STACK}```"), "Markdown fence");
+    assert_refused("# nothing\n---\n", "the file holds no definitions");
     let missing = load(&["no-such-file.yaml".into()]).unwrap_err().to_string();
     assert!(missing.starts_with("no-such-file.yaml:1: can't be read"), "{missing}");
 }
