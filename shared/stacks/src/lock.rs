@@ -26,15 +26,15 @@ pub(crate) fn provider_source(source: &str) -> String {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Locked {
     pub path: Option<String>,
-    entries: BTreeMap<String, Entry>,
+    native: BTreeMap<String, Entry>,
+    /// Those of Terraform's registry. Their hashes are of other builds than OpenTofu's registry serves.
+    foreign: BTreeMap<String, Entry>,
 }
 
 #[derive(Debug, Clone)]
 struct Entry {
     block: Span,
     version: String,
-    /// Its hashes are those of HashiCorp's builds, and OpenTofu's registry serves its own.
-    foreign: bool,
 }
 
 impl Locked {
@@ -45,7 +45,7 @@ impl Locked {
         let path = files::child(folder, LOCK_FILE);
         let body =
             Body::read(files, &path).map_err(|problem| problems.push(problem)).unwrap_or_default();
-        let mut entries = BTreeMap::<_, Entry>::new();
+        let mut locked = Self { path: Some(path), ..Self::default() };
         for block in body.blocks("provider") {
             let ([address], Some(version)) =
                 (&block.labels[..], block.body.get("version").and_then(Expr::string))
@@ -55,26 +55,37 @@ impl Locked {
                 continue;
             };
             let foreign = address.to_lowercase().starts_with(TERRAFORM_REGISTRY);
-            let source = provider_source(address);
-            if entries.get(&source).is_none_or(|known| known.foreign) {
-                entries.insert(
-                    source,
-                    Entry { block: block.span.clone(), version: version.to_owned(), foreign },
-                );
-            }
+            let entries = if foreign { &mut locked.foreign } else { &mut locked.native };
+            entries.insert(
+                provider_source(address),
+                Entry { block: block.span.clone(), version: version.to_owned() },
+            );
         }
-        Self { path: Some(path), entries }
+        locked
     }
 
-    /// The same selections as OpenTofu reads them. Left alone, it would ignore most entries of Terraform's registry.
+    /// The same selections as OpenTofu reads them. Left alone, it would ignore most foreign entries.
     pub fn for_opentofu(&self) -> String {
-        let entries = self.entries.iter().map(|(source, entry)| match entry.foreign {
-            false => format!("{}\n", entry.block.text()),
-            true => {
-                let address = quote(&format!("{OPENTOFU_REGISTRY}{source}"));
-                format!("provider {address} {{\n  version = {}\n}}\n", quote(&entry.version))
-            }
+        let foreign = self.foreign.iter().filter(|(source, _)| !self.native.contains_key(*source));
+        let rewritten = foreign.map(|(source, entry)| {
+            let address = quote(&format!("{OPENTOFU_REGISTRY}{source}"));
+            format!("provider {address} {{\n  version = {}\n}}\n", quote(&entry.version))
         });
-        entries.collect()
+        self.native
+            .values()
+            .map(|entry| format!("{}\n", entry.block.text()))
+            .chain(rewritten)
+            .collect()
+    }
+
+    /// The lock file for `selected`. Foreign entries stay while they agree, for those who also use Terraform.
+    pub fn updated_to(&self, selected: &Self) -> String {
+        let agrees = |(source, entry): &(&String, &Entry)| {
+            selected.native.get(*source).is_some_and(|it| it.version == entry.version)
+        };
+        let entries = selected.native.iter().chain(self.foreign.iter().filter(agrees));
+        let blocks: String =
+            entries.map(|(_, entry)| format!("\n{}\n", entry.block.text())).collect();
+        format!("# Written by `cairn providers lock`.\n{blocks}")
     }
 }

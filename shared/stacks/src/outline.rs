@@ -196,10 +196,8 @@ impl Deployments {
         let approval_closure =
             Closure::of(&self.locals, approving().flat_map(|rule| rule.expressions()));
         let tokens = closure.names("identity_token").into_iter();
-        let upstream_values = closure.to("upstream_input").filter_map(|reference| {
-            let stack = self.upstreams.get(reference.name(0)?)?.stack.clone();
-            Some(UpstreamValue { stack, name: reference.name(1)?.to_owned() })
-        });
+        let upstream_values =
+            closure.references.iter().filter_map(|reference| self.upstream_value(reference));
         DeploymentOutline {
             name: name.to_owned(),
             destroy: deployment.destroy,

@@ -22,7 +22,7 @@ pub fn is_deployment_file(name: &str) -> bool {
 }
 
 /// The folders into which remote sources were downloaded.
-pub type Downloads = BTreeMap<Remote, String>;
+pub(crate) type Downloads = BTreeMap<Remote, String>;
 
 /// A Stack whose files passed validation.
 #[derive(Debug, Clone)]
@@ -45,7 +45,7 @@ impl Stack {
     }
 
     /// Like [`Stack::load`], and also reads the remote sources in `downloads`.
-    pub fn load_downloaded(
+    pub(crate) fn load_downloaded(
         files: &dyn Files,
         folder: &str,
         downloads: Downloads,

@@ -123,7 +123,7 @@ fn reference(all: &Deployments, reference: &Reference) -> Result<(), Diagnostic>
 }
 
 /// Checks the attributes that a reference reads from a rule's `context`.
-pub(crate) fn context(reference: &Reference) -> Result<(), Diagnostic> {
+pub(super) fn context(reference: &Reference) -> Result<(), Diagnostic> {
     let mut path = String::new();
     for step in 0.. {
         let names: &[&str] = match path.as_str() {

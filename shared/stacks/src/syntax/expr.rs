@@ -116,6 +116,9 @@ impl Expr {
     }
 
     pub(super) fn lower(source: &Source, parsed: &Expression) -> Self {
+        if let Expression::Parenthesis(inner) = parsed {
+            return Self::lower(source, inner.inner());
+        }
         let mut finder =
             Finder { source, bound: Vec::new(), references: Vec::new(), paths: Vec::new() };
         finder.visit_expr(parsed);
@@ -153,7 +156,6 @@ fn shape(source: &Source, parsed: &Expression) -> Shape {
         Expression::Bool(value) => Shape::Bool(*value.value()),
         Expression::Number(_) => Shape::Number,
         Expression::Null(_) => Shape::Null,
-        Expression::Parenthesis(inner) => shape(source, inner.inner()),
         Expression::Array(items) => Shape::List(items.iter().map(lower).collect()),
         Expression::Object(object) => {
             let items = object
