@@ -66,7 +66,7 @@ Parameters:
     Type: String
     Default: ""
   PreviousSigningKeyArn:
-    Description: A key that no longer signs, but whose tokens are still to be accepted.
+    Description: A second key to publish during a rotation. It signs nothing.
     Type: String
     Default: ""
   RequireTls:
@@ -92,7 +92,6 @@ Conditions:
   HasPlanRole: !And [!Condition RegistersIssuer, !Not [!Equals [!Ref PlanPolicyArn, ""]]]
   HasApplyRole: !And [!Condition RegistersIssuer, !Not [!Equals [!Ref ApplyPolicyArn, ""]]]
   UsesOwnKey: !Equals [!Ref SigningKeyArn, ""]
-  HasPreviousKey: !Not [!Equals [!Ref PreviousSigningKeyArn, ""]]
   RequiresTls: !Equals [!Ref RequireTls, "true"]
 
 Globals:
@@ -369,7 +368,7 @@ Resources:
           CAIRN_ORGANIZATION: !Ref Organization
           CAIRN_PROJECT: !Ref Project
           CAIRN_SIGNING_KEY: !If [UsesOwnKey, !GetAtt SigningKey.Arn, !Ref SigningKeyArn]
-          CAIRN_PREVIOUS_SIGNING_KEY: !If [HasPreviousKey, !Ref PreviousSigningKeyArn, !Ref AWS::NoValue]
+          CAIRN_PREVIOUS_SIGNING_KEY: !Ref PreviousSigningKeyArn
 
   DispatcherFunction:
     Type: AWS::Serverless::Function
@@ -380,9 +379,7 @@ Resources:
       LoggingConfig: { LogGroup: !Ref Logs }
       Timeout: 55
       Events:
-        Sweep:
-          Type: Schedule
-          Properties: { Schedule: rate(1 minute) }
+        Sweep: { Type: Schedule, Properties: { Schedule: rate(1 minute) } }
         Outbox:
           Type: DynamoDB
           Properties:
@@ -490,9 +487,7 @@ Outputs:
   Url:
     Description: The value of CAIRN_URL, and the issuer of identity tokens.
     Value: !GetAtt HttpApi.ApiEndpoint
-  RunnerImage:
-    Description: Where to push the runner's image.
-    Value: !Sub ${Images.RepositoryUri}:${RunnerImageTag}
+  RunnerImage: { Value: !Sub "${Images.RepositoryUri}:${RunnerImageTag}" }
   TableName: { Value: !Ref Table }
   BucketName: { Value: !Ref Bucket }
   AlarmTopicArn: { Value: !Ref Alarms }

@@ -17,7 +17,7 @@ Resources:
       QueueName: !Ref Name
       SqsManagedSseEnabled: true
       VisibilityTimeout: !Ref VisibilityTimeout
-      # Consumers double the wait after each failure, so ten deliveries span about an hour.
+      # Consumers double the wait after each failure, so ten deliveries span about half an hour.
       RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 10 }
 
   DeadLetters:

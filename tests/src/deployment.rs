@@ -21,13 +21,13 @@ pub const FUNCTIONS: [&str; 5] = ["api", "dispatcher", "harvester", "scheduler",
 
 pub struct Deployment {
     pub ecs: Ecs,
-    pub ministack: Ministack,
+    ministack: Ministack,
     outputs: HashMap<String, String>,
 }
 
 impl Deployment {
-    pub fn start() -> Self {
-        let ministack = Ministack::start();
+    /// Each parameter reads `NAME=VALUE`.
+    pub fn start(ministack: Ministack, parameters: &[String]) -> Self {
         let ecs = Ecs::start(ministack.root.clone(), ministack.scratch.folder("tasks"));
         let clone = ministack.scratch.folder("clone");
         lay_out(&clone, &ministack, &ecs);
@@ -35,16 +35,15 @@ impl Deployment {
         deploy.arg("--config-file").arg(workspace_root().join("samconfig.toml"));
         deploy.args(["--no-confirm-changeset", "--parameter-overrides", "OtherEcsClusters=test-*"]);
         // The emulator has no OIDC provider resource, and speaks plain HTTP.
-        deploy.args(["RegisterIssuer=false", "RequireTls=false"]);
+        deploy.args(["RegisterIssuer=false", "RequireTls=false"]).args(parameters);
         Outcome::of(deploy.current_dir(clone).env("SAM_CLI_POLL_DELAY", "0.3")).succeeds();
 
         let stack =
             ministack.root.query("cloudformation", "DescribeStacks", &[("StackName", STACK)]);
-        let [keys, values] = ["OutputKey", "OutputValue"].map(|name| elements(&stack, name));
-        let outputs = keys.into_iter().map(String::from).zip(values.into_iter().map(String::from));
-        let deployment = Self { ecs, outputs: outputs.collect(), ministack };
-        deployment.ecs.push_image(deployment.output("RunnerImage"));
-        deployment
+        let texts = |name| elements(&stack, name).into_iter().map(String::from);
+        let outputs: HashMap<_, _> = texts("OutputKey").zip(texts("OutputValue")).collect();
+        ecs.push_image(&outputs["RunnerImage"]);
+        Self { ecs, ministack, outputs }
     }
 
     pub fn root(&self) -> &RootClient {

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::deployment::Deployment;
+use crate::ministack::Ministack;
 use crate::tools::{binary, hermetic, sample_event};
 use crate::{Background, Outcome, Scratch, process};
 
@@ -29,7 +30,7 @@ enum Host {
 
 impl Installation {
     pub fn on_aws() -> Self {
-        let deployment = Deployment::start();
+        let deployment = Deployment::start(Ministack::start(), &[]);
         let credentials = deployment.invoke("api", &sample_event("api-bootstrap"));
         Self::new(deployment.url(), &credentials, Host::Aws(Box::new(deployment)))
     }

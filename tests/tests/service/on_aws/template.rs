@@ -1,9 +1,9 @@
 //! What the template grants and guards, where the emulator would let a mistake pass.
 
 use cairn_tests::Outcome;
-use cairn_tests::deployment::{FUNCTIONS, STACK};
+use cairn_tests::deployment::{Deployment, FUNCTIONS, STACK};
 use cairn_tests::iam::{Permissions, strings};
-use cairn_tests::ministack::{ACCOUNT, REGION, elements};
+use cairn_tests::ministack::{ACCOUNT, Ministack, REGION, elements};
 use cairn_tests::tools::{hermetic, tool, workspace_root};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -187,4 +187,31 @@ fn the_table_and_the_bucket_are_recoverable_and_outlive_the_stack() {
     assert_eq!(table["SSESpecification"]["SSEEnabled"], true);
     assert_eq!(bucket["VersioningConfiguration"]["Status"], "Enabled");
     assert!(bucket["BucketEncryption"].is_object());
+}
+
+#[test]
+fn an_installation_can_use_its_owners_keys_and_vpc() {
+    let ministack = Ministack::start();
+    let kind = json!({"KeySpec": "RSA_2048", "KeyUsage": "SIGN_VERIFY"});
+    let keys = [(); 2].map(|()| ministack.root.call("kms", "CreateKey", &kind));
+    let [current, previous] =
+        keys.each_ref().map(|key| key["KeyMetadata"]["Arn"].as_str().unwrap());
+    let vpc = ministack.root.query("ec2", "CreateVpc", &[("CidrBlock", "10.1.0.0/16")]);
+    let parameters = [
+        format!("SigningKeyArn={current}"),
+        format!("PreviousSigningKeyArn={previous}"),
+        format!("VpcId={}", elements(&vpc, "vpcId")[0]),
+        "SubnetIds=subnet-0a,subnet-0b".to_owned(),
+    ];
+    let own = Deployment::start(ministack, &parameters);
+
+    let key_set = cairn_tests::http_client().get(format!("{}/.well-known/jwks.json", own.url()));
+    let key_set: Value = key_set.send().unwrap().json().unwrap();
+    assert_eq!(key_set["keys"].as_array().map(Vec::len), Some(2), "{key_set}");
+    let api = own.permissions("api");
+    assert!(api.allows("kms:Sign", current) && !api.allows("kms:Sign", previous));
+    let scheduler = own.root().function(&format!("{STACK}-scheduler"));
+    assert_eq!(scheduler["Environment"]["Variables"]["CAIRN_SUBNETS"], "subnet-0a,subnet-0b");
+    assert!(!own.root().query("ec2", "DescribeVpcs", &[]).contains("10.213.0.0/20"));
+    assert!(deployment().root().query("ec2", "DescribeVpcs", &[]).contains("10.213.0.0/20"));
 }
