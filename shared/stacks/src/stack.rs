@@ -1,6 +1,7 @@
 //! Loading a Stack with the nested stacks and modules that it calls.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use crate::config::{Call, Config, Origin, Remote};
 use crate::deploy::Deployments;
@@ -129,10 +130,9 @@ impl Stack {
     fn load_modules(&mut self, files: &dyn Files, folder: &str, problems: &mut Diagnostics) {
         let mut pending = vec![folder.to_owned()];
         while let Some(folder) = pending.pop() {
-            if !self.modules.contains_key(&folder) {
-                let module = Module::load(files, &folder, problems);
-                pending.extend(module.child_folders().cloned());
-                self.modules.insert(folder, module);
+            if let Entry::Vacant(entry) = self.modules.entry(folder) {
+                let module = Module::load(files, entry.key(), problems);
+                pending.extend(entry.insert(module).child_folders().cloned());
             }
         }
     }

@@ -6,7 +6,7 @@ use cairn_model::inventory::Output;
 
 use super::{Closure, Deployments, StoreContent, StoreRead};
 use crate::code::{self, Code, Rewrite};
-use crate::names::join;
+use crate::names::{SEPARATOR, join};
 use crate::outline::{Publication, UpstreamValue};
 use crate::syntax::{Expr, Reference, literal};
 use crate::{Diagnostic, Stack};
@@ -31,15 +31,17 @@ pub enum Secret {
 }
 
 impl Secret {
+    /// It has no `-`, because a shell between Cairn and OpenTofu may drop such a `TF_VAR_`.
     pub fn variable(&self) -> String {
-        match self {
+        let joined = match self {
             Self::Token { name, as_file, .. } => {
-                join([(if *as_file { "token-file" } else { "token" }, name.as_str())])
+                join([(if *as_file { "tokenfile" } else { "token" }, name.as_str())])
             }
             Self::Stored { secret, key, stable } => {
                 join([(if *stable { "stable" } else { "store" }, secret.as_str()), ("key", key)])
             }
-        }
+        };
+        joined.replace(SEPARATOR, "__").replace('-', "_2d")
     }
 
     fn declaration(&self) -> String {

@@ -55,6 +55,7 @@ impl Names {
 
     fn replace<'t>(&self, root: &str, text: &'t str) -> Option<(String, &'t str)> {
         let (name, rest) = split_name(text);
+        let name = &if root == "var" { name.replace("__", SEPARATOR) } else { name.to_owned() };
         let is_ours = match root {
             "module" => self.components.contains(name) || name.contains(SEPARATOR),
             "local" | "var" => name.contains(SEPARATOR),
@@ -69,7 +70,7 @@ impl Names {
             "component" | "forgotten" => format!("component.{named}"),
             "local" | "shared" => format!("local.{name}"),
             "token" => format!("identity_token.{name}.jwt"),
-            "token-file" => format!("identity_token.{name}.jwt_filename"),
+            "tokenfile" => format!("identity_token.{name}.jwt_filename"),
             "store" | "stable" => format!("key {key} of secret {name}"),
             "upstream" => format!("upstream_input.{name}.{key}"),
             "each-provider" | "each-stack" | "each-removed" => "the `for_each`".into(),
