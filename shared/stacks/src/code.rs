@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use cairn_model::inventory::Output;
+use serde::{Deserialize, Serialize};
 
 use crate::files;
 use crate::syntax::{Expr, Reference, Span, literal, quote};
@@ -14,7 +15,7 @@ use crate::syntax::{Expr, Reference, Span, literal, quote};
 pub(crate) type Rewrite = Option<(usize, String)>;
 
 /// Lines of one of the user's files.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Mark {
     file: String,
     first: usize,
@@ -28,7 +29,7 @@ pub(crate) struct Code {
 }
 
 /// An ordinary OpenTofu root, to be written into the tree that the Stack was read from.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Root {
     pub folder: String,
     /// By path inside `folder`.
@@ -161,6 +162,12 @@ pub(crate) fn local(name: &str, value: &str) -> String {
 }
 
 impl Root {
+    /// Its module calls. While these stay the same, it needs no new `init`.
+    pub fn calls(&self) -> Vec<String> {
+        let lines = self.files.values().flat_map(|text| text.lines());
+        lines.filter(|line| line.starts_with("module \"")).map(str::to_owned).collect()
+    }
+
     /// The user's file and line for a position that OpenTofu reports, if there is one.
     pub(crate) fn origin(&self, file: &str, line: usize) -> Option<(String, usize)> {
         let Some(origins) = self.origins.get(file) else {

@@ -101,4 +101,5 @@ impl fmt::Display for Diagnostics {
     }
 }
 
+impl std::error::Error for Diagnostic {}
 impl std::error::Error for Diagnostics {}

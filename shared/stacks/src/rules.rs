@@ -157,12 +157,15 @@ impl<'a> Rules<'a> {
             )?;
         }
         for (position, check) in self.pending() {
-            let (condition, reason) = (splice(&check.condition), splice(&check.reason));
-            main += &format!(
-                "output \"{}\" {{\n  sensitive = true\n  value = {{\n    result = {condition}\n    \
-                 reason = try([for r in [tostring({reason})] : r if !issensitive(r)][0], null)\n  }}\n}}\n",
-                output_name(position)
-            );
+            let (condition, name) = (splice(&check.condition), output_name(position));
+            let mut reason = format!("tostring({})", splice(&check.reason));
+            if values.is_some() {
+                // Only a Stack's rules can read a sensitive value, and an older Terraform lacks the function.
+                reason = format!("[for r in [{reason}] : r if !issensitive(r)][0]");
+            }
+            let value =
+                format!("{{\n    result = {condition}\n    reason = try({reason}, null)\n  }}");
+            main += &format!("output \"{name}\" {{\n  sensitive = true\n  value = {value}\n}}\n");
         }
         Ok(code.finish([("main.tf".into(), main)].into()))
     }
@@ -173,14 +176,10 @@ impl<'a> Rules<'a> {
         let message = |error: &ToolDiagnostic| {
             error.mapped(root, &Names::default()).to_string().replace("\n  help: ", ": ")
         };
-        let errors = || errors.iter().filter(|error| error.is_error());
+        let errors = || errors.iter().filter(|error| error.is_error);
         let mut found = false;
         for error in errors() {
-            let context = error
-                .snippet
-                .as_ref()
-                .and_then(|snippet| snippet.context.as_deref())
-                .unwrap_or_default();
+            let context = error.block.as_deref().unwrap_or_default();
             if let Some(position) =
                 pending.iter().find(|it| context == format!("output \"{}\"", output_name(**it)))
             {

@@ -11,7 +11,7 @@ use crate::names::{self, Instance};
 use crate::syntax::Expr;
 
 /// The root output that says which of the Stack's outputs are really sensitive. In state, all are.
-pub(crate) const SENSITIVE_OUTPUTS: &str = "sensitive--outputs";
+pub const SENSITIVE_OUTPUTS: &str = "sensitive--outputs";
 /// The root output that keeps each `each.value` of providers and nested stacks, for when its key is dropped.
 pub(crate) const EACH_VALUES: &str = "each--values";
 
@@ -122,7 +122,7 @@ impl State {
 }
 
 /// The Stack's name for a root output, unless the output is Cairn's own.
-pub(crate) fn output_name(generated: &str) -> Option<String> {
+pub fn output_name(generated: &str) -> Option<String> {
     names::parse(generated, "output")
         .filter(|(_, tag, _)| tag == "output")
         .map(|(_, _, output)| output.name)

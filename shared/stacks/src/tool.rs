@@ -1,65 +1,42 @@
 //! OpenTofu's diagnostics, told in terms of the user's files.
 
-use serde::Deserialize;
-
 use crate::{Diagnostic, Names, Root};
 
-/// The `diagnostic` of a line of OpenTofu's `-json` output.
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
+/// An error or warning of OpenTofu's.
+#[derive(Debug, Clone)]
 pub struct ToolDiagnostic {
-    pub severity: String,
+    pub is_error: bool,
     pub summary: String,
     pub detail: String,
     pub address: Option<String>,
-    pub(crate) range: Option<Range>,
-    pub(crate) snippet: Option<Snippet>,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-pub(crate) struct Range {
-    pub filename: String,
-    pub start: Position,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-pub(crate) struct Position {
-    pub line: usize,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-pub(crate) struct Snippet {
-    pub context: Option<String>,
+    /// A file, relative to the root, and a line.
+    pub place: Option<(String, usize)>,
+    /// The header of the block at that place, such as `module "db"`.
+    pub block: Option<String>,
 }
 
 /// Warnings that the translation causes, and that the user can do nothing about.
-const OUR_WARNINGS: [&str; 4] = [
+const OUR_WARNINGS: [&str; 3] = [
     "Resource targeting is in effect",
     "Applied changes may be incomplete",
     "Reference to undefined provider",
-    "Provider configuration for_each matches",
 ];
 
 impl ToolDiagnostic {
-    pub fn is_error(&self) -> bool {
-        self.severity == "error"
-    }
-
     pub fn concerns_user(&self) -> bool {
-        self.is_error() || !OUR_WARNINGS.iter().any(|warning| self.summary.starts_with(warning))
+        self.is_error || !OUR_WARNINGS.iter().any(|warning| self.summary.starts_with(warning))
     }
 
     pub(crate) fn is_about_unknown_value(&self) -> bool {
         let says_so = ["-exclude=", "cannot be determined until apply"]
             .iter()
             .any(|sign| self.detail.contains(sign));
-        self.is_error() && self.summary.starts_with("Invalid ") && says_so
+        self.is_error && self.summary.starts_with("Invalid ") && says_so
     }
 
     /// Only the message and its place carry over. The snippet shows generated code, and values.
     pub fn mapped(&self, root: &Root, names: &Names) -> Diagnostic {
-        let origin =
-            self.range.as_ref().and_then(|range| root.origin(&range.filename, range.start.line));
+        let origin = self.place.as_ref().and_then(|(file, line)| root.origin(file, *line));
         let stack_folder = root.folder.rsplit_once('/').map_or("", |(parent, _)| parent);
         let subject =
             self.address.as_ref().map(|address| format!(" ({address})")).unwrap_or_default();

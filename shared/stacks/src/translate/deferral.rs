@@ -23,7 +23,9 @@ impl Translation {
             // A destroy refreshes by planning normally, so a pending change makes values unknown.
             // Without the refresh, they come from state.
             let unknown = errors.iter().any(ToolDiagnostic::is_about_unknown_value);
-            return unknown && std::mem::replace(&mut self.refresh, false);
+            if !unknown || std::mem::replace(&mut self.refresh, false) {
+                return unknown;
+            }
         }
         let before = self.unknown.len();
         for error in errors.iter().filter(|error| error.is_about_unknown_value()) {
@@ -33,24 +35,18 @@ impl Translation {
     }
 
     fn learn(&mut self, draft: &Draft, error: &ToolDiagnostic) -> Option<()> {
-        let range = error.range.as_ref()?;
-        let call = error
-            .snippet
-            .as_ref()?
-            .context
-            .as_deref()
-            .unwrap_or_default()
-            .strip_prefix("module \"");
+        let (file, line) = error.place.as_ref()?;
+        let call = error.block.as_deref().and_then(|header| header.strip_prefix("module \""));
         let call = call.map(|rest| rest.trim_end_matches('"'));
         let argument =
             ["for_each", "count", "enabled"].into_iter().find(|name| error.summary.contains(name));
-        if range.filename != MAIN {
+        if file != MAIN {
             let steps = config_steps(&suggested_exclusion(&error.detail)?)?;
             let component = component(steps.get(1).filter(|_| steps[0] == "module")?)?;
             // For a module call, OpenTofu suggests the module that contains it.
             let part = steps[2..].iter().cloned().chain(call.map(|name| format!("module.{name}")));
             let part = part.collect::<Vec<_>>().join(".");
-            let (file, line) = draft.root.origin(&range.filename, range.start.line)?;
+            let (file, line) = draft.root.origin(file, *line)?;
             let reason =
                 format!("the `{}` of {part} ({file}:{line}) is not known until apply", argument?);
             self.unknown.insert((component, Some(part)), reason);

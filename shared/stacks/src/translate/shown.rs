@@ -3,11 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::node::Node;
 use crate::names::{self, SEPARATOR, shown_path};
-use crate::state::{SENSITIVE_OUTPUTS, output_name};
 
 /// Rewrites the addresses in what OpenTofu prints about one root.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -86,47 +84,5 @@ impl Names {
             _ => return None,
         };
         Some((shown_path(&path) + &shown, rest))
-    }
-
-    /// Rewrites what `show -json` prints for a plan as if OpenTofu knew Stacks: the user's addresses,
-    /// only the user's outputs, and those sensitive only if they are.
-    pub fn show_plan(&self, plan: &mut Value) {
-        for list in ["resource_changes", "resource_drift"] {
-            for change in plan
-                .get_mut(list)
-                .and_then(Value::as_array_mut)
-                .into_iter()
-                .flatten()
-                .filter_map(Value::as_object_mut)
-            {
-                for field in ["address", "previous_address"] {
-                    if let Some(Value::String(address)) = change.get_mut(field) {
-                        *address = self.shown(address);
-                    }
-                }
-                if change.get("address") == change.get("previous_address") {
-                    change.remove("previous_address");
-                }
-            }
-        }
-        let Some(outputs) = plan.get_mut("output_changes").and_then(Value::as_object_mut) else {
-            return;
-        };
-        let flags = outputs.remove(SENSITIVE_OUTPUTS).unwrap_or_default();
-        let own = std::mem::take(outputs).into_iter().filter_map(|(generated, mut change)| {
-            let flag = |side: &str| match flags[side][&generated].as_bool() {
-                Some(sensitive) => sensitive,
-                None => !change[side].is_null(),
-            };
-            let (before, after) = (flag("before"), flag("after"));
-            // A change of sensitivity alone must still be applied, or readers would get the old one.
-            if change["actions"][0] == "no-op" && before != after {
-                change["actions"][0] = "update".into();
-            }
-            change["before_sensitive"] = (before || after).into();
-            change["after_sensitive"] = after.into();
-            Some((output_name(&generated)?, change))
-        });
-        *outputs = own.collect();
     }
 }
