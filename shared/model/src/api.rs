@@ -35,6 +35,14 @@ pub enum SyncMode {
     Prune,
     /// The request is all that the checkout defines: stacks that left the checkout count as deleted.
     Checkout,
+    /// As `Checkout`, for roots that were found where nothing is defined.
+    Discovered,
+}
+
+impl SyncMode {
+    pub fn reads_checkout(self) -> bool {
+        matches!(self, Self::Checkout | Self::Discovered)
+    }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

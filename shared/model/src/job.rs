@@ -17,6 +17,8 @@ pub const LAUNCH_TOKEN_VARIABLE: &str = "CAIRN_LAUNCH_TOKEN";
 
 /// Small enough for a Lambda request, however JSON escapes it.
 pub const MAX_LOG_CHUNK_BYTES: usize = 256 * 1024;
+/// Starts each line of a log that begins a step, such as `==> apply`.
+pub const STEP_MARK: &str = "==> ";
 /// A run that needs more rounds than this isn't converging.
 pub const MAX_ROUNDS: usize = 20;
 
@@ -130,6 +132,8 @@ pub struct RoundApplied {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct IdentityRequest {
     pub audiences: Vec<String>,
+    /// The runner will replace it before it expires, so it can be short-lived.
+    pub renewed: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -27,6 +27,45 @@ impl Plan {
     }
 }
 
+/// Destructive changes first. Each line's first mark says what happens, so it reads without colour.
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut resources: Vec<_> = self.resources.iter().collect();
+        resources.sort_by_key(|resource| resource.action);
+        for resource in resources {
+            let (mark, verb) = match resource.action {
+                Action::Delete => ("-", "destroy"),
+                Action::Replace => ("-/+", "replace"),
+                Action::Forget => (".", "forget, leaving the object"),
+                Action::Update => ("~", "update"),
+                Action::Create => ("+", "create"),
+                Action::Invoke => ("!", "invoke"),
+                Action::Keep => ("=", "keep"),
+                Action::Read => ("<=", "read"),
+            };
+            let imported = if resource.imported { ", imported" } else { "" };
+            let moved = resource
+                .moved_from
+                .as_ref()
+                .map(|from| format!(", moved from {from}"))
+                .unwrap_or_default();
+            writeln!(f, "{mark:>3} {} ({verb}{imported}{moved})", resource.address)?;
+            resource
+                .attributes
+                .iter()
+                .try_for_each(|attribute| writeln!(f, "      {attribute}"))?;
+        }
+        if !self.outputs.is_empty() {
+            writeln!(f, "    Outputs:")?;
+            self.outputs.iter().try_for_each(|output| writeln!(f, "      {output}"))?;
+        }
+        self.deferred
+            .iter()
+            .try_for_each(|it| writeln!(f, "  ? {} (deferred: {})", it.address, it.reason))?;
+        writeln!(f, "Plan: {}.", self.counts())
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ResourceChange {
     pub address: String,
@@ -60,6 +99,18 @@ pub struct AttributeChange {
     pub before: Option<Shown>,
     pub after: Option<Shown>,
     pub forces_replacement: bool,
+}
+
+impl fmt::Display for AttributeChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.before, &self.after) {
+            (Some(before), Some(after)) => write!(f, "~ {} = {before} -> {after}", self.path)?,
+            (None, Some(after)) => write!(f, "+ {} = {after}", self.path)?,
+            (Some(before), None) => write!(f, "- {} = {before}", self.path)?,
+            (None, None) => write!(f, "~ {}", self.path)?,
+        }
+        f.write_str(if self.forces_replacement { "  # forces replacement" } else { "" })
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

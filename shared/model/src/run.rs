@@ -223,6 +223,16 @@ pub enum Approver {
     Definition,
 }
 
+impl fmt::Display for Approver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Person(user) => user.fmt(f),
+            Self::Rule(rule) => write!(f, "the rule {rule}"),
+            Self::Definition => f.write_str("the definition (approval: false)"),
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StopRequest {
     pub reason: StopReason,

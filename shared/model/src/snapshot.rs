@@ -67,4 +67,6 @@ pub struct Checkout {
     pub top: PathBuf,
     pub folder: RepoPath,
     pub remotes: Vec<RemoteKey>,
+    /// Cairn's own data, which is never part of a snapshot.
+    pub data_folder: PathBuf,
 }

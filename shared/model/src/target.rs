@@ -17,6 +17,8 @@ pub struct Target {
     pub held_by: Option<RunId>,
     /// The current version of the state, when Cairn manages it.
     pub state: Option<StateVersion>,
+    /// That version is a copy of a root's local state file, which no apply has built on yet.
+    pub state_is_copy: bool,
     pub footprint: Option<Footprint>,
     pub applied: Option<Applied>,
 }
@@ -30,6 +32,7 @@ impl Target {
             paused_by: None,
             held_by: None,
             state: None,
+            state_is_copy: false,
             footprint: None,
             applied: None,
         }

@@ -5,8 +5,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use cairn_model::definition::Source;
 use cairn_model::snapshot::Checkout;
-use cairn_model::{GitUrl, RemoteKey};
+use cairn_model::{GitUrl, RemoteKey, RepoPath};
+
+use crate::Tree;
+
+/// Where the embedded mode keeps its data, unless it is told another place.
+pub const DATA_FOLDER: &str = ".cairn";
 
 pub fn checkout(dir: &Path) -> Result<Checkout> {
     let dir = real_folder(dir)?;
@@ -17,6 +23,7 @@ pub fn checkout(dir: &Path) -> Result<Checkout> {
     Ok(Checkout {
         top: top.to_owned(),
         folder: crate::discover::relative(&dir, top)?,
+        data_folder: dir.join(DATA_FOLDER),
         remotes: remotes.iter().map(|(_, url)| RemoteKey::of(url)).collect(),
     })
 }
@@ -27,6 +34,38 @@ pub fn origin(dir: &Path) -> Option<GitUrl> {
     let only = remotes.first().filter(|(first, _)| remotes.iter().all(|(name, _)| name == first));
     let (_, url) = remotes.iter().find(|(name, _)| name == "origin").or(only)?;
     url.parse().ok()
+}
+
+impl Tree {
+    pub fn of_checkout(checkout: &Checkout) -> Self {
+        Self::folder_without(&checkout.top, &checkout.data_folder)
+    }
+
+    /// Whether a stack's files are to be taken from this checkout. `url` is its repository's, if known.
+    pub fn holds(&self, checkout: &Checkout, source: &Source, url: Option<&GitUrl>) -> bool {
+        match url {
+            _ if source.repository.is_none() => true,
+            Some(url) if !checkout.remotes.is_empty() => checkout.remotes.contains(&url.key()),
+            _ => self.is_root(&self.locate(checkout, source).workdir),
+        }
+    }
+
+    /// A definition's paths are tried from the command's folder first, and then from the top of
+    /// the repository, as on AWS.
+    pub fn locate(&self, checkout: &Checkout, source: &Source) -> Source {
+        let under = |path: &RepoPath| {
+            checkout.folder.join(path.as_str()).expect("a normalised path climbs nowhere")
+        };
+        if !self.is_root(&under(&source.workdir)) && self.is_root(&source.workdir) {
+            return source.clone();
+        }
+        Source {
+            folder: under(&source.folder),
+            workdir: under(&source.workdir),
+            extra_paths: source.extra_paths.iter().map(under).collect(),
+            ..source.clone()
+        }
+    }
 }
 
 pub(crate) fn real_folder(dir: &Path) -> Result<PathBuf> {

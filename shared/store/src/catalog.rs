@@ -112,7 +112,7 @@ impl Catalog {
             match &variable.value {
                 ValueSource::Literal(_) => {}
                 ValueSource::Secret(key) => {
-                    drop(hasher.field(self.secret_key(stack, &key.name, &key.key)?))
+                    hasher.field(self.secret_key(stack, &key.name, &key.key)?);
                 }
                 ValueSource::ConfigMap(key) => {
                     let name = stack.reference(&key.name);

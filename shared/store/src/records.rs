@@ -99,8 +99,8 @@ pub struct TrackedRef {
     /// The commit and the definitions that `survey` was made from.
     pub seen: Option<(String, Digest)>,
     pub survey: Option<Digest>,
-/// The definitions with which fetching last failed, and how often in a row.
-pub failures: Option<(Digest, u32)>,
+    /// The definitions with which fetching last failed, and how often in a row.
+    pub failures: Option<(Digest, u32)>,
     pub poll_at: Option<Timestamp>,
 }
 

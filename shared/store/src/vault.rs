@@ -12,7 +12,9 @@ use tokio::sync::OnceCell;
 
 use crate::{SecretRecord, Store};
 
-pub fn random_hex<const BYTES: usize>() -> String { hex::encode(random::<BYTES>()) }
+pub fn random_hex<const BYTES: usize>() -> String {
+    hex::encode(random::<BYTES>())
+}
 
 pub(crate) fn random<const BYTES: usize>() -> [u8; BYTES] {
     let mut bytes = [0; BYTES];

@@ -5,7 +5,7 @@ use cairn_model::run::{
     Approval, Approver, Consent, Phase, Purpose, Round, Run, Status, Step, StopReason,
 };
 use cairn_model::target::Footprint;
-use cairn_model::{Digest, UserName};
+use cairn_model::{Digest, HostId, UserName};
 
 use crate::{Decision, Refusal};
 
@@ -90,7 +90,12 @@ impl Decision {
         }
     }
 
-    pub(crate) fn approve(&mut self, by: UserName, digest: Digest) -> Result<(), Refusal> {
+    pub(crate) fn approve(
+        &mut self,
+        by: UserName,
+        digest: Digest,
+        host: Option<HostId>,
+    ) -> Result<(), Refusal> {
         self.expect_awaiting_approval()?;
         if self.run.open_round().is_none_or(|round| round.digest != digest) {
             return Err(Refusal::OtherPlan { run: self.id() });
@@ -99,6 +104,7 @@ impl Decision {
             return Err(Refusal::Standstill(standstill));
         }
         self.set_approval(Some(Approval { by: Approver::Person(by), at: self.now }));
+        self.run.host = host;
         self.enter(Phase::Queued, None);
         Ok(())
     }

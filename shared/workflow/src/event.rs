@@ -1,7 +1,7 @@
 use cairn_model::job::{Proposal, Report};
 use cairn_model::run::Status;
 use cairn_model::target::Setup;
-use cairn_model::{Digest, RunId, TaskId, UserName};
+use cairn_model::{Digest, HostId, RunId, TaskId, UserName};
 
 /// Something that happened to a run. `attempt` says which of its tasks an event is about.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -17,6 +17,7 @@ pub enum Event {
     Approved {
         by: UserName,
         digest: Digest,
+        host: Option<HostId>,
     },
     Rejected {
         by: UserName,

@@ -81,16 +81,16 @@ impl Decision {
             return Ok(());
         }
         let current = self.target.state.as_ref().map_or(0, |state| state.number);
-        // A first version outside an apply is a root's local state being adopted.
-        if self.target.lock.as_ref() != Some(&self.run.id)
-            || (step != Step::Applying && current > 0)
-        {
+        // Outside an apply, all that may be written is a root's local state that is being adopted.
+        let may_write = step == Step::Applying || current == 0 || self.target.state_is_copy;
+        if self.target.lock.as_ref() != Some(&self.run.id) || !may_write {
             return Err(Refusal::StateIsReadOnly { run: self.id() });
         }
         if number <= current {
             return Err(Refusal::OutOfOrder { run: self.id() });
         }
         self.target.state = Some(written);
+        self.target.state_is_copy = step != Step::Applying;
         Ok(())
     }
 

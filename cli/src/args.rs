@@ -1,0 +1,208 @@
+//! The command line.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use cairn_model::{Attempt, ObjectRef, RunId, TargetName, UserName};
+use clap::{Args, Parser, Subcommand};
+
+/// Plans, approves and applies infrastructure code.
+///
+/// Commands go to the Cairn that CAIRN_URL or cairn.toml names, with the token in CAIRN_TOKEN.
+/// With neither, they run on the folder, and keep their data in its .cairn (or in CAIRN_HOME).
+#[derive(Parser)]
+#[command(
+    name = "cairn",
+    version,
+    after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 waiting for approval."
+)]
+pub struct Cli {
+    /// The folder to work on
+    #[arg(short = 'C', global = true, value_name = "DIR", default_value = ".")]
+    pub dir: PathBuf,
+    /// Print one JSON object on standard output
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check definitions and Terraform Stacks, without providers or network
+    Validate {
+        /// Check these definition files or folders, instead of the folder's own
+        #[arg(short, long = "file", value_name = "PATH")]
+        files: Vec<PathBuf>,
+    },
+    /// Manage a Terraform Stack's providers
+    #[command(subcommand)]
+    Providers(ProvidersCommand),
+    #[command(flatten)]
+    Api(ApiCommand),
+    /// Run the whole service in one process: API, webhooks, polling and runs
+    Serve {
+        #[arg(long, value_name = "ADDR", default_value = crate::embedded::DEFAULT_ADDRESS)]
+        listen: SocketAddr,
+    },
+    /// Run one task of an embedded Cairn
+    #[command(hide = true)]
+    Task { attempt: Attempt },
+}
+
+#[derive(Subcommand)]
+pub enum ApiCommand {
+    /// Show what would change
+    Plan(Selection),
+    /// Plan, and apply what is approved
+    Apply {
+        #[command(flatten)]
+        selection: Selection,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Plan the destruction of all resources, and apply that once it is approved
+    Destroy {
+        #[command(flatten)]
+        selection: Selection,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Apply the plan of a waiting run
+    Approve {
+        run: RunId,
+        /// Refuse unless the plan's digest starts with this
+        #[arg(long)]
+        digest: Option<String>,
+        #[command(flatten)]
+        waiting: Waiting,
+    },
+    /// Discard the plan of a waiting run
+    Reject { run: RunId },
+    /// Stop runs, letting an apply save its state. Cancelling a run again kills its task
+    Cancel {
+        /// Runs, stacks or targets [default: every run that hasn't ended]
+        #[arg(value_name = "RUN|NAME")]
+        names: Vec<TargetName>,
+        #[command(flatten)]
+        waiting: Waiting,
+    },
+    /// Plan a failed run's target afresh
+    Retry {
+        run: RunId,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Apply nothing to a stack or target until it is resumed
+    Pause { name: TargetName },
+    /// Lift a pause, or the hold after an apply with an unknown outcome
+    Resume { name: TargetName },
+    /// List runs, newest first
+    Runs {
+        name: Option<TargetName>,
+        #[arg(long, short = 'n', default_value_t = 50)]
+        limit: usize,
+    },
+    /// Show a run and its plans
+    Show { run: RunId },
+    /// Print a run's log
+    Logs {
+        run: RunId,
+        /// Keep printing until the run ends or waits
+        #[arg(short, long)]
+        follow: bool,
+    },
+    /// List the targets that have run
+    Targets { name: Option<TargetName> },
+    /// Print outputs
+    Outputs {
+        name: Option<TargetName>,
+        #[arg(long)]
+        show_secrets: bool,
+    },
+    /// List the resources in state, and what each depends on
+    Resources { name: Option<TargetName> },
+    /// Store definitions
+    Sync {
+        /// A file or folder of definitions
+        #[arg(short, long = "file", value_name = "PATH", required = true)]
+        files: Vec<PathBuf>,
+        /// Delete the definitions that these files lack. A deleted stack's destroy waits for approval
+        #[arg(long)]
+        prune: bool,
+    },
+    /// Manage Secrets
+    #[command(subcommand)]
+    Secret(SecretCommand),
+    /// Manage the API's users
+    #[command(subcommand)]
+    User(UserCommand),
+    /// Print what to enter in a forge's webhook settings
+    Webhook,
+}
+
+#[derive(Args)]
+pub struct Selection {
+    /// Stacks, or targets as STACK:DEPLOYMENT [default: all]
+    #[arg(value_name = "NAME")]
+    pub names: Vec<TargetName>,
+    /// Leave out the upstream targets that these read from
+    #[arg(long)]
+    pub skip_dependencies: bool,
+}
+
+#[derive(Args)]
+pub struct Consent {
+    /// Approve the plans without seeing them
+    #[arg(long, short)]
+    pub yes: bool,
+}
+
+#[derive(Args)]
+pub struct Waiting {
+    /// Return at once, where the run doesn't need this process
+    #[arg(long)]
+    pub no_wait: bool,
+}
+
+#[derive(Subcommand)]
+pub enum ProvidersCommand {
+    /// Write the .terraform.lock.hcl of the Stack in the folder
+    Lock {
+        /// Take the newest versions allowed, instead of those already locked
+        #[arg(long)]
+        upgrade: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum SecretCommand {
+    /// Set keys of a Secret, and keep its others
+    Set {
+        #[arg(value_name = "[NAMESPACE/]NAME")]
+        secret: ObjectRef,
+        /// A bare KEY takes its value from standard input, less one final line break
+        #[arg(value_name = "KEY[=VALUE]", required_unless_present = "from_file")]
+        entries: Vec<String>,
+        /// Take a key's value from a file, byte for byte
+        #[arg(long, value_name = "KEY=PATH")]
+        from_file: Vec<String>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum UserCommand {
+    /// Add a user, and print their token
+    Add {
+        name: UserName,
+        /// Let them approve, destroy, resume, and manage definitions, secrets and users
+        #[arg(long)]
+        admin: bool,
+    },
+    /// Replace a user's token
+    Token { name: UserName },
+    /// Remove a user, and revoke their token
+    Remove { name: UserName },
+    /// List the users
+    List,
+}

@@ -1,0 +1,92 @@
+//! `validate`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use cairn_model::definition::{Definitions, RepositoryChoice, Stack};
+use cairn_source::Tree;
+use cairn_stacks::{Disk, is_component_file, is_deployment_file};
+use serde_json::json;
+
+use crate::Exit;
+use crate::project::Project;
+use crate::ui::Ui;
+
+pub fn validate(project: &Project, files: &[PathBuf], ui: &Ui) -> anyhow::Result<Exit> {
+    let definitions = if files.is_empty() {
+        project.contents(ui).map(|contents| contents.definitions)
+    } else {
+        let loaded = cairn_definitions::load(
+            &files.iter().map(|file| project.resolve(file)).collect::<Vec<_>>(),
+        );
+        loaded
+            .inspect(|loaded| loaded.notes.iter().for_each(|note| ui.warn(note)))
+            .map(|it| it.definitions)
+            .map_err(Into::into)
+    };
+    let (stacks, errors) = match definitions {
+        Err(error) => (Vec::new(), vec![format!("{error:#}")]),
+        Ok(none) if none == Definitions::default() => (
+            Vec::new(),
+            vec![format!(
+                "{} has no definitions, Terraform roots or Terraform Stacks",
+                project.path().display()
+            )],
+        ),
+        Ok(definitions) => {
+            (definitions.stacks.keys().cloned().collect(), check_stacks(project, &definitions, ui))
+        }
+    };
+    errors.iter().for_each(|error| ui.error(&anyhow::anyhow!("{error}")));
+    let summary = || match (errors.is_empty(), stacks.len()) {
+        (false, _) => String::new(),
+        (true, 1) => "1 stack is valid.\n".to_owned(),
+        (true, count) => format!("{count} stacks are valid.\n"),
+    };
+    ui.result(&json!({ "valid": errors.is_empty(), "stacks": stacks, "errors": errors }), summary)?;
+    Ok(if errors.is_empty() { Exit::Done } else { Exit::Failed })
+}
+
+fn check_stacks(project: &Project, definitions: &Definitions, ui: &Ui) -> Vec<String> {
+    let (checkout, tree) = (&project.checkout, Tree::of_checkout(&project.checkout));
+    let (mut errors, mut checked) = (Vec::new(), BTreeSet::new());
+    for (name, stack) in &definitions.stacks {
+        errors.extend(
+            cairn_stacks::validate_rules(&stack.rules)
+                .0
+                .iter()
+                .map(|problem| format!("{name}: {problem}")),
+        );
+        if !tree.holds(checkout, &stack.source, url(definitions, stack)) {
+            ui.warn(format_args!(
+                "{name}: its files are not in this folder, so only its definition was checked"
+            ));
+            continue;
+        }
+        let source = tree.locate(checkout, &stack.source);
+        let entries =
+            checkout.top.join(source.workdir.as_str()).read_dir().into_iter().flatten().flatten();
+        let mut names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
+        if !names.any(|file| is_component_file(&file) || is_deployment_file(&file)) {
+            errors.extend(
+                tree.capture(&source, &stack.settings)
+                    .err()
+                    .map(|error| format!("{name}: {error:#}")),
+            );
+        } else if checked.insert(source.workdir.clone()) {
+            let problems =
+                cairn_stacks::Stack::validate(&Disk(checkout.top.clone()), source.workdir.as_str());
+            errors.extend(problems.0.iter().map(ToString::to_string));
+        }
+    }
+    errors
+}
+
+fn url<'a>(definitions: &'a Definitions, stack: &'a Stack) -> Option<&'a cairn_model::GitUrl> {
+    match stack.source.repository.as_ref()? {
+        RepositoryChoice::Named(name) => {
+            definitions.repositories.get(name).map(|repository| &repository.url)
+        }
+        RepositoryChoice::Url(url) => Some(url),
+    }
+}

@@ -1,0 +1,141 @@
+//! Hands a job, with its secrets, to the first runner that presents the launch token.
+
+use std::collections::BTreeMap;
+
+use anyhow::Context;
+use axum::Json;
+use axum::http::request::Parts;
+use cairn_model::definition::{ConfigMap, EnvironmentVariable, Stack, ValueSource};
+use cairn_model::job::{Claim, Job, UpstreamOutputs, Variable};
+use cairn_model::snapshot::Snapshot;
+use cairn_model::{Digest, Name, SecretData, SecretValue};
+use cairn_store::keys;
+use cairn_workflow::{Event, Outcome, consults_rules};
+
+use super::{check_token, named_attempt};
+use crate::auth::bearer_token;
+use crate::error::{ApiError, Reply};
+use crate::{Api, State};
+
+pub async fn claim(api: State, parts: Parts, Json(claim): Json<Claim>) -> Reply<Job> {
+    let token = bearer_token(&parts)?;
+    let attempt = named_attempt(token)?;
+    check_token(token, &api.vault.launch_token(&attempt).await?)?;
+    let claimant = Digest::of(claim.secret.expose());
+    let run =
+        api.store.send(&attempt.run, Event::Claimed { attempt: attempt.number, claimant }).await?;
+
+    let work = run.work.as_ref().context("a run without work has a task")?;
+    let (snapshot, target) = tokio::try_join!(
+        api.store.document::<Snapshot>(&work.snapshot),
+        api.store.target(&run.target)
+    )?;
+    let supplies = match Supplies::gather(&api, &snapshot).await? {
+        Ok(supplies) => supplies,
+        Err(error) => {
+            let outcome = Outcome::Failed { error: error.clone() };
+            api.store.send(&run.id, Event::Ended { attempt: attempt.number, outcome }).await?;
+            return Err(ApiError::conflict(error));
+        }
+    };
+    let upstream = match &snapshot.upstream {
+        Some(digest) => api.store.required_json(&keys::upstream_outputs(digest)).await?,
+        None => UpstreamOutputs::new(),
+    };
+    let approved = run.open_round().is_some_and(|round| round.approval.is_some());
+    Ok(Json(Job {
+        token: SecretValue::new(api.vault.job_token(&attempt, &claimant).await?),
+        attempt,
+        purpose: run.purpose,
+        snapshot,
+        environment: supplies.environment,
+        mounts: supplies.mounts,
+        stores: supplies.stores,
+        upstream,
+        state: target.state,
+        footprint: target.footprint,
+        lookalike: work.lookalike.clone(),
+        consult_rules: consults_rules(&run),
+        round: run.rounds.len() + usize::from(!approved),
+        approved,
+    }))
+}
+
+/// What a snapshot takes from Secrets and ConfigMaps.
+struct Supplies {
+    environment: Vec<Variable>,
+    mounts: Vec<(String, SecretData)>,
+    stores: BTreeMap<Name, SecretData>,
+}
+
+impl Supplies {
+    /// The inner error names something that was deleted after the run was started.
+    async fn gather(api: &Api, snapshot: &Snapshot) -> anyhow::Result<Result<Self, String>> {
+        let stack = &snapshot.stack;
+        let mut secrets = BTreeMap::new();
+        for name in stack
+            .secrets()
+            .into_iter()
+            .chain(snapshot.stores.iter().map(|name| stack.reference(name)))
+        {
+            match api.vault.read(&api.store, &name).await? {
+                Some(data) => secrets.insert(name.name, data),
+                None => return Ok(Err(format!("the Secret {name} no longer exists"))),
+            };
+        }
+        let mut config_maps = BTreeMap::new();
+        for name in stack.config_maps() {
+            config_maps
+                .extend(api.store.get::<ConfigMap>(&name).await?.map(|map| (name.name, map.value)));
+        }
+        let environment =
+            stack.settings.environment.iter().map(|it| variable(stack, it, &secrets, &config_maps));
+        Ok(environment.collect::<Result<_, _>>().map(|environment| Self {
+            environment,
+            mounts: stack
+                .settings
+                .files
+                .iter()
+                .map(|it| (it.mount_path.clone(), secrets[&it.secret].clone()))
+                .collect(),
+            stores: snapshot
+                .stores
+                .iter()
+                .map(|name| (name.clone(), secrets[name].clone()))
+                .collect(),
+        }))
+    }
+}
+
+fn variable(
+    stack: &Stack,
+    defined: &EnvironmentVariable,
+    secrets: &BTreeMap<Name, SecretData>,
+    config_maps: &BTreeMap<Name, ConfigMap>,
+) -> Result<Variable, String> {
+    let (value, key) = match &defined.value {
+        ValueSource::Literal(text) => {
+            return Ok(Variable {
+                name: defined.name.clone(),
+                value: SecretValue::new(text.as_str()),
+                masked: false,
+            });
+        }
+        ValueSource::Secret(key) => (secrets[&key.name].get(&key.key).cloned(), key),
+        ValueSource::ConfigMap(key) => (
+            config_maps
+                .get(&key.name)
+                .and_then(|map| map.data.get(&key.key))
+                .map(|text| SecretValue::new(text.as_str())),
+            key,
+        ),
+    };
+    let value = value.ok_or_else(|| {
+        format!("{} no longer has the key {}", stack.reference(&key.name), key.key)
+    })?;
+    Ok(Variable {
+        name: defined.name.clone(),
+        value,
+        masked: matches!(defined.value, ValueSource::Secret(_)),
+    })
+}

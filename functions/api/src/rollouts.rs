@@ -1,0 +1,144 @@
+//! Starting rollouts, and watching them.
+
+use axum::Json;
+use axum::extract::Path;
+use cairn_model::api::{ApprovalMode, Retry, RolloutView, RunView, StartRollout, Started};
+use cairn_model::rollout::{Graph, Member, Progress, Request, Rollout};
+use cairn_model::run::{Consent, Purpose, Status};
+use cairn_model::{Message, RolloutId, RunId};
+use cairn_store::Transaction;
+use cairn_workflow::{Move, Standing, advance};
+use jiff::Timestamp;
+
+use crate::error::{ApiError, Reply};
+use crate::{Api, Caller, State};
+
+pub async fn start(api: State, caller: Caller, Json(start): Json<StartRollout>) -> Reply<Started> {
+    Ok(Json(Started { rollout: request(&api, &caller, start).await? }))
+}
+
+/// The scheduler does the rest, because reading a repository can outlast an HTTP request.
+pub async fn request(
+    api: &Api,
+    caller: &Caller,
+    start: StartRollout,
+) -> Result<RolloutId, ApiError> {
+    if start.purpose == Purpose::Destroy {
+        caller.require_admin("destroy")?;
+    }
+    let consent = match start.approval {
+        ApprovalMode::AsDefined => Consent::AsDefined,
+        ApprovalMode::Ask => Consent::Ask,
+        ApprovalMode::Yes => caller
+            .require_admin("approve with --yes")
+            .map(|()| Consent::GivenBy(caller.user.name.clone()))?,
+    };
+    let request = Request {
+        by: caller.user.name.clone(),
+        purpose: start.purpose,
+        names: start.names,
+        skip_dependencies: start.skip_dependencies,
+        consent,
+        host: caller.host.clone(),
+        checkout: api.local.clone(),
+    };
+    let id = api.store.new_rollout_id();
+    let rollout = Rollout {
+        id: id.clone(),
+        created_at: api.store.now(),
+        progress: Progress::Requested(request),
+    };
+    let mut transaction = Transaction::default();
+    transaction.put(&id, None, &rollout).send([Message::Resolve { rollout: id.clone() }]);
+    api.store.commit(transaction).await?;
+    Ok(id)
+}
+
+/// Plans the run's target afresh. A stored plan is never applied a second time.
+pub async fn retry(
+    api: State,
+    caller: Caller,
+    Path(id): Path<RunId>,
+    Json(retry): Json<Retry>,
+) -> Reply<Started> {
+    let run = api.store.run(&id).await?;
+    if !run.is_settled() || run.status().is_success() {
+        return Err(ApiError::conflict(format!(
+            "run {id} is {}; only a run that ended without success can be retried",
+            run.status()
+        )));
+    }
+    let wanted = api.store.target(&run.target).await?.wanted;
+    if let Some(newer) = wanted.filter(|wanted| run.purpose != Purpose::Plan && wanted.run > id) {
+        return Err(ApiError::conflict(format!(
+            "run {} of {} is newer; only the newest run can be retried",
+            newer.run, run.target
+        )));
+    }
+    let start = StartRollout {
+        purpose: run.purpose,
+        names: vec![run.target],
+        skip_dependencies: true,
+        approval: retry.approval,
+    };
+    Ok(Json(Started { rollout: request(&api, &caller, start).await? }))
+}
+
+pub async fn show(api: State, _: Caller, Path(id): Path<RolloutId>) -> Reply<RolloutView> {
+    let rollout = api
+        .store
+        .get::<Rollout>(&id)
+        .await?
+        .ok_or_else(|| ApiError::not_found(format!("there is no rollout {id}")))?
+        .value;
+    let graph: Graph = match rollout.progress {
+        Progress::Requested(_) => {
+            return Ok(Json(RolloutView { id, at_rest: false, error: None, runs: Vec::new() }));
+        }
+        Progress::Refused(error) => {
+            return Ok(Json(RolloutView {
+                id,
+                at_rest: true,
+                error: Some(error),
+                runs: Vec::new(),
+            }));
+        }
+        Progress::Resolved(digest) => api.store.document(&digest).await?,
+    };
+    let opened = api.store.runs_of(&id, graph.members.len()).await?;
+    let standings: Vec<Standing> = opened.iter().map(|run| Standing::of(run.as_ref())).collect();
+    let mut runs: Vec<Option<RunView>> =
+        opened.into_iter().map(|run| run.map(RunView::from)).collect();
+    for (index, next) in advance(&graph, &standings) {
+        runs[index] =
+            Some(unopened(id.run(index), &graph.members[index], next, rollout.created_at));
+    }
+    let runs: Vec<RunView> = runs.into_iter().flatten().collect();
+    Ok(Json(RolloutView {
+        id,
+        at_rest: !runs.iter().any(|run| run.status.is_in_progress()),
+        error: None,
+        runs,
+    }))
+}
+
+fn unopened(id: RunId, member: &Member, next: Move, created_at: Timestamp) -> RunView {
+    let (status, message) = match next {
+        Move::Wait(reason) => (Status::Deferred, Some(reason)),
+        Move::Start | Move::End(..) => (Status::Queued, None),
+    };
+    RunView {
+        id,
+        target: member.target.clone(),
+        status,
+        changes: Default::default(),
+        purpose: member.purpose,
+        started_by: None,
+        commit: None,
+        rounds: Vec::new(),
+        message,
+        superseded_by: None,
+        created_at,
+        finished_at: None,
+    }
+}

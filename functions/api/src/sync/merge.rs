@@ -1,0 +1,149 @@
+//! What the catalog becomes after a sync, and whether that makes sense.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cairn_model::api::{SyncMode, SyncRequest};
+use cairn_model::definition::{MAX_DEFINITION_BYTES, Stack};
+use cairn_model::target::Target;
+use cairn_model::{ObjectRef, StackName};
+use cairn_store::{Catalog, StackRecord, Stored};
+use serde::Serialize;
+
+use crate::error::ApiError;
+use crate::{Api, secrets};
+
+/// In the result, versions mean nothing, and `secrets` only lacks those to be pruned.
+pub fn merge(api: &Api, before: &Catalog, request: &SyncRequest) -> Result<Catalog, ApiError> {
+    let (defined, from_checkout) = (&request.definitions, request.mode.reads_checkout());
+    if from_checkout && api.local.is_none() {
+        return Err(ApiError::invalid(
+            "this Cairn has no folder to run on; sync in the keep or prune mode",
+        ));
+    }
+    defined.secrets.iter().try_for_each(|(name, data)| secrets::check(name, data))?;
+    let mut after = before.clone();
+    overlay(&mut after.repositories, &defined.repositories)?;
+    overlay(&mut after.clusters, &defined.clusters)?;
+    overlay(&mut after.config_maps, &defined.config_maps)?;
+
+    for (name, record) in &mut after.stacks {
+        let is_managed =
+            request.mode == SyncMode::Prune || (from_checkout && record.value.from_checkout);
+        if is_managed && !record.value.removed && !defined.stacks.contains_key(name) {
+            record.value.removed = true;
+            record.value.revision = api.store.next_count(record.value.revision);
+        }
+    }
+    if request.mode == SyncMode::Prune {
+        prune(&mut after, request);
+    }
+
+    let mut problems = Vec::new();
+    for (name, stack) in &defined.stacks {
+        let mut stack = stack.clone();
+        check_size(name, &stack)?;
+        if !from_checkout {
+            problems
+                .extend(problem(api, &after, &stack).map(|problem| format!("{name}: {problem}")));
+        } else if after.placement(&stack).is_err() {
+            // Clusters that only the deployed installation defines mean nothing on this machine.
+            stack.cluster = None;
+        }
+        let old = before.stacks.get(name).map(|old| &old.value);
+        let next = api.store.next_count(old.map_or(0, |old| old.revision));
+        let (revision, since) = match old.filter(|old| !old.removed) {
+            Some(old) => (if old.stack == stack { old.revision } else { next }, old.since),
+            None => (next, next),
+        };
+        let value = StackRecord { stack, revision, since, removed: false, from_checkout };
+        after.stacks.insert(name.clone(), Stored { version: 0, value });
+    }
+    if problems.is_empty() { Ok(after) } else { Err(ApiError::invalid(problems.join("\n"))) }
+}
+
+fn overlay<R: Clone + Serialize>(
+    stored: &mut BTreeMap<ObjectRef, Stored<R>>,
+    defined: &BTreeMap<ObjectRef, R>,
+) -> Result<(), ApiError> {
+    for (name, value) in defined {
+        check_size(name, value)?;
+        stored.insert(name.clone(), Stored { version: 0, value: value.clone() });
+    }
+    Ok(())
+}
+
+fn check_size(name: &impl std::fmt::Display, definition: &impl Serialize) -> Result<(), ApiError> {
+    if serde_json::to_vec(definition).map_or(0, |json| json.len()) > MAX_DEFINITION_BYTES {
+        return Err(ApiError::invalid(format!(
+            "the definition of {name} is over {MAX_DEFINITION_BYTES} bytes"
+        )));
+    }
+    Ok(())
+}
+
+/// Keeps what a deleted stack may need for its destroy. A later prune takes that too.
+fn prune(catalog: &mut Catalog, request: &SyncRequest) {
+    let defined = &request.definitions;
+    let leaving: Vec<&Stack> =
+        catalog.stacks.values().filter(|it| it.value.removed).map(|it| &it.value.stack).collect();
+    let namespaces: BTreeSet<_> = leaving.iter().map(|stack| stack.namespace.clone()).collect();
+    let clusters: BTreeSet<_> =
+        leaving.iter().filter_map(|stack| Some(catalog.placement(stack).ok()?.cluster)).collect();
+    catalog.repositories.retain(|name, _| defined.repositories.contains_key(name));
+    catalog
+        .clusters
+        .retain(|name, _| defined.clusters.contains_key(name) || clusters.contains(name));
+    catalog.config_maps.retain(|name, _| {
+        defined.config_maps.contains_key(name) || namespaces.contains(&name.namespace)
+    });
+    catalog.secrets.retain(|name, _| {
+        defined.secrets.contains_key(name) || namespaces.contains(&name.namespace)
+    });
+}
+
+fn problem(api: &Api, catalog: &Catalog, stack: &Stack) -> Option<String> {
+    match catalog.placement(stack).and_then(|_| catalog.origin(stack)) {
+        Err(problem) => Some(problem),
+        Ok(None) if api.local.is_none() => {
+            Some("it names no repository, and its file is in no git checkout with a remote; give it a repositoryRef".to_owned())
+        }
+        Ok(_) => None,
+    }
+}
+
+/// Without `--prune`, renaming a stack would leave the old name with the state, and have the new
+/// one create everything again.
+pub async fn refuse_renames(
+    api: &Api,
+    before: &Catalog,
+    request: &SyncRequest,
+) -> anyhow::Result<()> {
+    let defined = &request.definitions.stacks;
+    let is_new =
+        |name: &StackName| request.mode == SyncMode::Keep && !before.stacks.contains_key(name);
+    for (new_name, new) in defined.iter().filter(|(name, _)| is_new(name)) {
+        let is_twin = |old: &Stack| {
+            (&old.source, &old.settings, &old.cluster, &old.namespace)
+                == (&new.source, &new.settings, &new.cluster, &new.namespace)
+        };
+        for (old_name, _) in before
+            .live_stacks()
+            .filter(|(name, old)| !defined.contains_key(name) && is_twin(&old.stack))
+        {
+            if api
+                .store
+                .targets(Some(&old_name.clone().into()))
+                .await?
+                .iter()
+                .any(Target::is_occupied)
+            {
+                return Err(ApiError::conflict(format!(
+                    "{new_name} is defined exactly as {old_name}, which has state, and would create its resources again. \
+                     If it is the same stack, keep its name with `spec.name: {old_name}`; if it is a second copy, sync both together"
+                ))
+                .into());
+            }
+        }
+    }
+    Ok(())
+}

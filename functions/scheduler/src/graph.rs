@@ -1,0 +1,161 @@
+//! Collects the members of a rollout.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cairn_model::rollout::{Graph, Member};
+use cairn_model::run::{Consent, Purpose, Trigger, Work};
+use cairn_model::snapshot::Import;
+use cairn_model::target::Target;
+use cairn_model::{StackName, TargetName};
+use cairn_store::{Catalog, StackRecord, Store};
+
+use crate::links::{link, targets_read};
+use crate::survey::{Survey, Unit, unit};
+
+/// Why members are being added.
+pub struct Cause {
+    pub purpose: Purpose,
+    pub trigger: Trigger,
+    pub consent: Consent,
+}
+
+impl Cause {
+    pub fn change(record: &StackRecord) -> Self {
+        Self {
+            purpose: Purpose::Apply,
+            trigger: Trigger::Change { actor: record.stack.actor.clone() },
+            consent: Consent::AsDefined,
+        }
+    }
+
+    pub fn member(&self, target: TargetName, work: Result<Work, String>) -> Member {
+        let (trigger, consent) = (self.trigger.clone(), self.consent.clone());
+        Member {
+            target,
+            purpose: self.purpose,
+            trigger,
+            consent,
+            work,
+            imports: Vec::new(),
+            after: Vec::new(),
+            group: None,
+        }
+    }
+}
+
+pub struct GraphBuilder<'a> {
+    pub(crate) store: &'a Store,
+    pub(crate) catalog: &'a Catalog,
+    pub(crate) surveys: &'a Survey,
+    pub(crate) targets: BTreeMap<StackName, Vec<Target>>,
+    /// Each member, with the targets whose outputs it reads.
+    pub(crate) members: BTreeMap<TargetName, (Member, BTreeSet<TargetName>)>,
+}
+
+impl<'a> GraphBuilder<'a> {
+    pub async fn new(
+        store: &'a Store,
+        catalog: &'a Catalog,
+        surveys: &'a Survey,
+    ) -> anyhow::Result<Self> {
+        let mut targets = BTreeMap::<_, Vec<_>>::new();
+        for target in store.targets(None).await? {
+            targets.entry(target.name.stack.clone()).or_default().push(target);
+        }
+        Ok(Self { store, catalog, surveys, targets, members: BTreeMap::new() })
+    }
+
+    /// Adds a surveyed target, unless it is a member already.
+    pub fn add(&mut self, target: &TargetName, cause: &Cause) {
+        let Some(unit) = unit(self.surveys, target).filter(|_| !self.members.contains_key(target))
+        else {
+            return;
+        };
+        let mut member =
+            Member { group: unit.group.clone(), ..cause.member(target.clone(), unit.work.clone()) };
+        if unit.destroy && cause.purpose == Purpose::Apply {
+            member.purpose = Purpose::Destroy;
+        }
+        match self.imports(unit) {
+            Ok(imports) => member.imports = imports,
+            Err(error) => member.work = Err(error),
+        }
+        let reads = targets_read(&member.imports);
+        self.members.insert(target.clone(), (member, reads));
+    }
+
+    pub fn add_failure(&mut self, target: TargetName, error: &str, cause: &Cause) {
+        self.members
+            .insert(target.clone(), (cause.member(target, Err(error.to_owned())), BTreeSet::new()));
+    }
+
+    fn imports(&self, unit: &Unit) -> Result<Vec<Import>, String> {
+        let import = |(stack, name): &(StackName, String)| {
+            let publications = match self.surveys.get(stack).filter(|_| self.is_live(stack)) {
+                Some(Ok(upstream)) => &upstream.publications,
+                Some(Err(error)) => {
+                    return Err(format!("the upstream stack {stack} can't be read: {error}"));
+                }
+                None => {
+                    return Err(format!(
+                        "it reads from the upstream stack {stack}, which is not defined"
+                    ));
+                }
+            };
+            let publication = publications.get(name).cloned().ok_or_else(|| {
+                let published = publications.keys().cloned().collect::<Vec<_>>().join(", ");
+                format!("the upstream stack {stack} has no publish_output {name:?}; it publishes: {published}")
+            })?;
+            Ok(Import { stack: stack.clone(), name: name.clone(), publication })
+        };
+        unit.imports.iter().map(import).collect()
+    }
+
+    pub(crate) fn is_live(&self, stack: &StackName) -> bool {
+        self.catalog.stacks.get(stack).is_some_and(|record| !record.value.removed)
+    }
+
+    /// Adds the targets that members read from, and those that they read from in turn.
+    pub fn add_upstreams(&mut self, cause: &Cause) {
+        let mut unvisited: Vec<TargetName> = self.members.keys().cloned().collect();
+        while let Some(target) = unvisited.pop() {
+            let reads =
+                self.members.get(&target).map(|(_, reads)| reads.clone()).unwrap_or_default();
+            for upstream in reads {
+                if !self.members.contains_key(&upstream) {
+                    self.add(&upstream, cause);
+                    unvisited.push(upstream);
+                }
+            }
+        }
+    }
+
+    /// Adds the targets that read from members, or from the `republished` stacks. Each runs only
+    /// if the values that it reads turn out to have changed.
+    pub fn add_dependents(&mut self, republished: &BTreeSet<&StackName>) {
+        let mut readers = BTreeMap::<TargetName, Vec<&TargetName>>::new();
+        let mut unvisited = Vec::new();
+        let live =
+            self.surveys.iter().filter(|(name, _)| self.is_live(name)).flat_map(|(_, stack)| stack);
+        for (target, unit) in live.flat_map(|stack| &stack.units) {
+            for upstream in targets_read(&self.imports(unit).unwrap_or_default()) {
+                readers.entry(upstream).or_default().push(target);
+            }
+            if unit.imports.iter().any(|(stack, _)| republished.contains(stack)) {
+                unvisited.push(target);
+            }
+        }
+        unvisited.extend(self.members.keys().filter_map(|member| readers.get(member)).flatten());
+        while let Some(target) = unvisited.pop() {
+            if !self.members.contains_key(target) {
+                self.add(target, &Cause::change(&self.catalog.stacks[&target.stack].value));
+                unvisited.extend(readers.get(target).into_iter().flatten());
+            }
+        }
+    }
+
+    pub async fn finish(mut self) -> anyhow::Result<Graph> {
+        self.mark_lookalikes().await?;
+        Ok(link(self.members.into_values().collect()))
+    }
+}

@@ -1,0 +1,238 @@
+//! Turns a person's request into a rollout's graph.
+
+use std::collections::BTreeSet;
+
+use anyhow::Context;
+use cairn_model::rollout::{Progress, Request, Rollout};
+use cairn_model::run::{Purpose, Trigger};
+use cairn_model::{Message, RolloutId, StackName, TargetName};
+use cairn_source::Tree;
+use cairn_store::{Catalog, StackRecord, TrackedRef, Transaction, is_conflict, retrying};
+
+use crate::Scheduler;
+use crate::graph::{Cause, GraphBuilder};
+use crate::survey::{Assignment, Place, Survey, unit};
+
+impl Scheduler {
+    pub(crate) async fn resolve(&self, id: &RolloutId) -> anyhow::Result<()> {
+        let read = self
+            .store
+            .get::<Rollout>(id)
+            .await?
+            .with_context(|| format!("there is no rollout {id}"))?;
+        let Progress::Requested(request) = &read.value.progress else { return Ok(()) };
+        let mut transaction = Transaction::default();
+        let progress = self.graph_for(request).await?;
+        if matches!(progress, Progress::Resolved(_)) {
+            transaction
+                .send([Message::Advance { rollout: id.clone(), host: request.host.clone() }]);
+        }
+        transaction.put(id, Some(&read), &Rollout { progress, ..read.value.clone() });
+        match self.store.commit(transaction).await {
+            // Another delivery of this message got there first.
+            Err(error) if is_conflict(&error) => Ok(()),
+            committed => committed,
+        }
+    }
+
+    async fn graph_for(&self, request: &Request) -> anyhow::Result<Progress> {
+        let catalog = self.store.catalog().await?;
+        let everything = || catalog.stacks.keys().cloned().map(TargetName::from).collect();
+        let selectors: Vec<TargetName> =
+            if request.names.is_empty() { everything() } else { request.names.clone() };
+        if let Some(unknown) =
+            selectors.iter().find(|name| !catalog.stacks.contains_key(&name.stack))
+        {
+            return Ok(Progress::Refused(no_such(
+                "stack",
+                unknown,
+                catalog.live_stacks().map(|(name, _)| name),
+            )));
+        }
+
+        // A folder's stacks are all there is to a command that runs on it.
+        let mut surveys =
+            if request.host.is_some() { Survey::new() } else { self.stored_surveys().await? };
+        surveys.extend(self.survey_with_upstreams(&catalog, request, &selectors).await?);
+
+        let cause = Cause {
+            purpose: request.purpose,
+            trigger: Trigger::Person(request.by.clone()),
+            consent: request.consent.clone(),
+        };
+        let mut graph = GraphBuilder::new(&self.store, &catalog, &surveys).await?;
+        for selector in &selectors {
+            let removals =
+                request.purpose != Purpose::Plan && graph.add_removals(selector, &cause).await?;
+            match surveys
+                .get(&selector.stack)
+                .filter(|_| !catalog.stacks[&selector.stack].value.removed)
+            {
+                None if request.purpose == Purpose::Plan && !request.names.is_empty() => {
+                    return Ok(Progress::Refused(format!(
+                        "{selector} is deleted; `cairn destroy {selector}` plans its destruction"
+                    )));
+                }
+                None if !removals => self.retire(&selector.stack).await?,
+                None => {}
+                Some(Err(_))
+                    if request.purpose == Purpose::Destroy
+                        && graph.add_last_applied(selector, &cause).await? => {}
+                Some(Err(error)) => graph.add_failure(selector.clone(), error, &cause),
+                Some(Ok(stack)) => {
+                    let selected: Vec<_> = stack
+                        .units
+                        .keys()
+                        .filter(|target| target.is_selected_by(selector))
+                        .collect();
+                    if selected.is_empty() && !removals && selector.deployment.is_some() {
+                        return Ok(Progress::Refused(no_such(
+                            "target",
+                            selector,
+                            stack.units.keys(),
+                        )));
+                    }
+                    selected.into_iter().for_each(|target| graph.add(target, &cause));
+                }
+            }
+        }
+        if request.purpose != Purpose::Destroy && !request.skip_dependencies {
+            graph.add_upstreams(&cause);
+        }
+        if request.purpose == Purpose::Apply && request.host.is_none() {
+            graph.add_dependents(&BTreeSet::new());
+        }
+        Ok(Progress::Resolved(self.store.put_document(&graph.finish().await?).await?))
+    }
+
+    async fn survey_with_upstreams(
+        &self,
+        catalog: &Catalog,
+        request: &Request,
+        selectors: &[TargetName],
+    ) -> anyhow::Result<Survey> {
+        let mut surveys = Survey::new();
+        let mut wanted: BTreeSet<StackName> =
+            selectors.iter().map(|selector| selector.stack.clone()).collect();
+        loop {
+            let next = catalog
+                .live_stacks()
+                .filter(|(name, _)| wanted.contains(*name) && !surveys.contains_key(*name));
+            let (places, homeless) = places(catalog, request, next);
+            if places.is_empty() && homeless.is_empty() {
+                return Ok(surveys);
+            }
+            surveys.extend(homeless);
+            for (place, stacks) in places {
+                surveys.extend(
+                    retrying(|| self.survey_in_turn(catalog, request, &place, &stacks)).await?,
+                );
+            }
+            let units = surveys.values().flatten().flat_map(|stack| stack.units.values());
+            wanted.extend(units.flat_map(|unit| &unit.imports).map(|(stack, _)| stack.clone()));
+        }
+    }
+
+    /// Takes its turn among the readings of that source, as a push does.
+    async fn survey_in_turn(
+        &self,
+        catalog: &Catalog,
+        request: &Request,
+        place: &Place,
+        stacks: &[StackName],
+    ) -> anyhow::Result<Survey> {
+        let id = TrackedRef::id(place.origin());
+        let read = self.store.get::<TrackedRef>(&id).await?;
+        let mut tracked = read.as_ref().map(|read| read.value.clone()).unwrap_or_default();
+        tracked.origin = place.origin().cloned();
+        tracked.generation = self.store.next_count(tracked.generation);
+        let assignment = Assignment {
+            place: place.clone(),
+            stacks: stacks.to_vec(),
+            generation: tracked.generation,
+            previous: Survey::new(),
+        };
+        let survey = match self.survey(catalog, assignment).await? {
+            Ok((survey, _)) if request.purpose == Purpose::Plan => return Ok(survey),
+            Ok((survey, _)) => survey,
+            Err(error) => {
+                return Ok(stacks.iter().map(|name| (name.clone(), Err(error.clone()))).collect());
+            }
+        };
+
+        // Had this run overtaken a push that is then reverted, the ref would look as if it had
+        // never moved. Forgetting the units that differ makes the next check look at them.
+        let mut transaction = Transaction::default();
+        let mut known = self.stored_survey(&tracked).await?;
+        let mut overtaken = false;
+        for stack in known
+            .iter_mut()
+            .filter(|(name, _)| survey.contains_key(name))
+            .flat_map(|(_, stack)| stack)
+        {
+            let count = stack.units.len();
+            stack.units.retain(|target, known| !known.differs_from(unit(&survey, target)));
+            overtaken |= stack.units.len() < count;
+        }
+        if overtaken {
+            tracked.survey = Some(self.store.put_document(&known).await?);
+            tracked.seen = None;
+            transaction
+                .send(place.origin().map(|origin| Message::CheckRef { origin: origin.clone() }));
+        }
+        transaction.put(&id, read.as_ref(), &tracked);
+        self.store.commit(transaction).await?;
+        Ok(survey)
+    }
+}
+
+/// Groups stacks by where their files are to be read, and says why for those that have no such place.
+fn places<'a>(
+    catalog: &Catalog,
+    request: &Request,
+    stacks: impl Iterator<Item = (&'a StackName, &'a StackRecord)>,
+) -> (Vec<(Place, Vec<StackName>)>, Survey) {
+    let checkout =
+        request.checkout.as_ref().map(|checkout| (checkout, Tree::of_checkout(checkout)));
+    let (mut places, mut homeless) = (Vec::<(Place, Vec<StackName>)>::new(), Survey::new());
+    for (name, record) in stacks {
+        let origin = catalog.origin(&record.stack);
+        let local = checkout.as_ref().filter(|(checkout, tree)| {
+            let source = &record.stack.source;
+            let url =
+                origin.as_ref().ok().and_then(Option::as_ref).map(|origin| &origin.repository.url);
+            // `cairn serve` has no host, and follows a repository as a deployed Cairn does.
+            (request.host.is_some() || source.repository.is_none())
+                && tree.holds(checkout, source, url)
+        });
+        let place = match (local, origin) {
+            (Some((checkout, _)), _) => Place::Folder((*checkout).clone()),
+            (None, Ok(Some(origin))) => Place::Git(origin),
+            (None, unusable) => {
+                let error = unusable.err().unwrap_or_else(|| {
+                    "the stack names no repository; give it a repositoryRef".to_owned()
+                });
+                homeless.insert(name.clone(), Err(error));
+                continue;
+            }
+        };
+        match places.iter_mut().find(|(known, _)| *known == place) {
+            Some((_, stacks)) => stacks.push(name.clone()),
+            None => places.push((place, vec![name.clone()])),
+        }
+    }
+    (places, homeless)
+}
+
+fn no_such(kind: &str, name: &TargetName, known: impl Iterator<Item = impl ToString>) -> String {
+    let typed = name.to_string();
+    let nearest = known
+        .map(|it| it.to_string())
+        .min_by_key(|it| strsim::levenshtein(&it.to_lowercase(), &typed.to_lowercase()));
+    match nearest {
+        Some(nearest) => format!("there is no {kind} named {name}; the nearest is {nearest}"),
+        None => format!(
+            "there is no {kind} named {name}, nor any other; `cairn sync -f PATH` defines stacks"
+        ),
+    }
+}

@@ -1,0 +1,282 @@
+//! Reads a source and works out, for each stack in it, what its targets would run.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use anyhow::Context;
+use cairn_model::definition::Origin;
+use cairn_model::rollout::Group;
+use cairn_model::run::Work;
+use cairn_model::snapshot::{Checkout, Commit, Publication, Recency, Snapshot};
+use cairn_model::{Digest, Hasher, StackName, TargetName};
+use cairn_source::{Capture, Credentials, Tree};
+use cairn_store::{Catalog, StackRecord, Store, keys};
+use serde::{Deserialize, Serialize};
+use tokio::runtime::Handle;
+
+use crate::Scheduler;
+
+/// Each stack's targets, or why it can't run. Errors in here are for users.
+pub type Survey = BTreeMap<StackName, Result<StackSurvey, String>>;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct StackSurvey {
+    pub recency: Recency,
+    pub units: BTreeMap<TargetName, Unit>,
+    pub publications: BTreeMap<String, Publication>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Unit {
+    pub work: Result<Work, String>,
+    pub destroy: bool,
+    pub group: Option<Group>,
+    /// Upstream stacks and the names that they publish.
+    pub imports: BTreeSet<(StackName, String)>,
+}
+
+impl Unit {
+    pub fn differs_from(&self, other: Option<&Unit>) -> bool {
+        let mark =
+            |unit: &Unit| unit.work.as_ref().map(|work| work.fingerprint).map_err(Clone::clone);
+        other.is_none_or(|other| mark(self) != mark(other))
+    }
+}
+
+pub fn unit<'a>(survey: &'a Survey, target: &TargetName) -> Option<&'a Unit> {
+    survey.get(&target.stack)?.as_ref().ok()?.units.get(target)
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Place {
+    Git(Origin),
+    Folder(Checkout),
+}
+
+impl Place {
+    pub fn origin(&self) -> Option<&Origin> {
+        match self {
+            Self::Git(origin) => Some(origin),
+            Self::Folder(_) => None,
+        }
+    }
+}
+
+pub struct Assignment {
+    pub place: Place,
+    pub stacks: Vec<StackName>,
+    pub generation: u64,
+    /// Units that are as they were in this survey keep their stored snapshots.
+    pub previous: Survey,
+}
+
+impl Scheduler {
+    /// The inner error says why the source as a whole couldn't be read.
+    pub(crate) async fn survey(
+        &self,
+        catalog: &Catalog,
+        assignment: Assignment,
+    ) -> anyhow::Result<Result<(Survey, Option<Commit>), String>> {
+        let credentials = match self.credentials(assignment.place.origin()).await? {
+            Ok(credentials) => credentials,
+            Err(error) => return Ok(Err(error)),
+        };
+        let (store, catalog, runtime) = (self.store.clone(), catalog.clone(), Handle::current());
+        let blocking = move || {
+            let (tree, commit) = match &assignment.place {
+                Place::Folder(checkout) => (Tree::of_checkout(checkout), None),
+                Place::Git(Origin { repository, git_ref }) => {
+                    match Tree::fetch(&repository.url, git_ref, credentials.as_ref()) {
+                        Ok((tree, commit)) => (tree, Some(commit)),
+                        Err(error) => return Ok(Err(format!("{error:#}"))),
+                    }
+                }
+            };
+            let mut surveyor = Surveyor {
+                store,
+                catalog,
+                runtime,
+                tree,
+                commit,
+                assignment: &assignment,
+                archived: HashSet::new(),
+            };
+            let stacks =
+                assignment.stacks.iter().map(|name| Ok((name.clone(), surveyor.stack(name)?)));
+            Ok(Ok((stacks.collect::<anyhow::Result<_>>()?, surveyor.commit)))
+        };
+        tokio::task::spawn_blocking(blocking).await?
+    }
+
+    /// The commit that the ref names now, found without downloading it.
+    pub(crate) async fn head(&self, origin: &Origin) -> anyhow::Result<Result<String, String>> {
+        let (credentials, origin) = (self.credentials(Some(origin)).await?, origin.clone());
+        let blocking = move || {
+            cairn_source::head(&origin.repository.url, &origin.git_ref, credentials?.as_ref())
+                .map_err(|error| format!("{error:#}"))
+        };
+        Ok(tokio::task::spawn_blocking(blocking).await?)
+    }
+
+    async fn credentials(
+        &self,
+        origin: Option<&Origin>,
+    ) -> anyhow::Result<Result<Option<Credentials>, String>> {
+        let Some(name) = origin.and_then(|origin| origin.repository.credentials.as_ref()) else {
+            return Ok(Ok(None));
+        };
+        let data = self.vault.read(&self.store, name).await?.unwrap_or_default();
+        let text = |key| {
+            data.get(key).map(|value| String::from_utf8_lossy(value.expose()).trim().to_owned())
+        };
+        Ok(match text("password") {
+            Some(password) => Ok(Some(Credentials { username: text("username"), password })),
+            None => Err(format!(
+                "the repository's credentials need a Secret {name} with an HTTPS token or password; \
+                 set it with `cairn secret set {name} password`"
+            )),
+        })
+    }
+}
+
+/// Lives on a blocking thread, since reading git objects and files blocks.
+struct Surveyor<'a> {
+    store: Store,
+    catalog: Catalog,
+    runtime: Handle,
+    tree: Tree,
+    commit: Option<Commit>,
+    assignment: &'a Assignment,
+    archived: HashSet<Digest>,
+}
+
+impl Surveyor<'_> {
+    fn stack(&mut self, name: &StackName) -> anyhow::Result<Result<StackSurvey, String>> {
+        let record = self
+            .catalog
+            .stacks
+            .get(name)
+            .context("a surveyed stack is not in the catalog")?
+            .value
+            .clone();
+        let defined = &record.stack.source;
+        let source = match &self.assignment.place {
+            Place::Git(_) => defined.clone(),
+            Place::Folder(checkout) => self.tree.locate(checkout, defined),
+        };
+        let capture = match self.tree.capture(&source, &record.stack.settings) {
+            Ok(capture) => capture,
+            Err(error) => return Ok(Err(format!("{error:#}"))),
+        };
+        let recency = Recency { revision: record.revision, generation: self.assignment.generation };
+        let mut units = BTreeMap::new();
+        for found in &capture.units {
+            let target = TargetName { stack: name.clone(), deployment: found.deployment.clone() };
+            let snapshot = Snapshot {
+                target: target.clone(),
+                stack: record.stack.clone(),
+                files: capture.files,
+                workdir: source.workdir.clone(),
+                declared: capture.declared.clone(),
+                stores: found.stores.keys().cloned().collect(),
+                imports: Vec::new(),
+                upstream: None,
+            };
+            let work = match fingerprint(&self.catalog, &record, found) {
+                Err(error) => Err(error),
+                Ok(fingerprint) => self.keep(&snapshot, &capture)?.and_then(|snapshot| {
+                    let rules = Digest::of_json(&(&record.stack.rules, &found.rules));
+                    let work = work(&self.catalog, &record, snapshot, fingerprint, recency)?;
+                    Ok(Work { commit: self.commit.clone(), rules, ..work })
+                }),
+            };
+            units.insert(
+                target,
+                Unit {
+                    work,
+                    destroy: found.destroy,
+                    group: found.group.clone(),
+                    imports: found.imports.clone(),
+                },
+            );
+        }
+        Ok(Ok(StackSurvey { recency, units, publications: capture.publications.clone() }))
+    }
+
+    /// Stores the snapshot and its files, unless the previous survey did.
+    fn keep(
+        &mut self,
+        snapshot: &Snapshot,
+        capture: &Capture,
+    ) -> anyhow::Result<Result<Digest, String>> {
+        let previous = unit(&self.assignment.previous, &snapshot.target)
+            .and_then(|unit| unit.work.as_ref().ok());
+        if let Some(work) = previous.filter(|work| work.snapshot == Digest::of_json(snapshot)) {
+            return Ok(Ok(work.snapshot));
+        }
+        let key = keys::source(&capture.files);
+        if !self.archived.contains(&capture.files)
+            && !self.runtime.block_on(self.store.blobs().contains(&key))?
+        {
+            match self.tree.archive(capture) {
+                Ok(archive) => {
+                    self.runtime.block_on(self.store.blobs().put(&key, archive.into()))?
+                }
+                Err(error) => return Ok(Err(format!("{error:#}"))),
+            }
+        }
+        self.archived.insert(capture.files);
+        self.runtime.block_on(self.store.put_document(snapshot)).map(Ok)
+    }
+}
+
+/// A hash of all that decides the unit's result, bar the upstream values that it reads.
+fn fingerprint(
+    catalog: &Catalog,
+    record: &StackRecord,
+    unit: &cairn_source::Unit,
+) -> Result<Digest, String> {
+    let stack = &record.stack;
+    let definition = (
+        record.since,
+        &stack.source.workdir,
+        &stack.settings,
+        stack.approval,
+        &stack.rules,
+        &stack.cluster,
+    );
+    let mut hasher = Hasher::default();
+    hasher
+        .field(unit.content)
+        .field(Digest::of_json(&definition))
+        .field(catalog.supplied_values(stack)?);
+    for (store, keys) in &unit.stores {
+        for key in keys {
+            hasher.field(catalog.secret_key(stack, store, key)?);
+        }
+    }
+    Ok(hasher.finish())
+}
+
+/// Work on a stored snapshot, placed and approved as the stack's definition now says.
+pub fn work(
+    catalog: &Catalog,
+    record: &StackRecord,
+    snapshot: Digest,
+    fingerprint: Digest,
+    recency: Recency,
+) -> Result<Work, String> {
+    let placement = catalog.placement(&record.stack)?;
+    Ok(Work {
+        snapshot,
+        fingerprint,
+        recency,
+        commit: None,
+        approval: record.stack.approval,
+        rules: Digest::of_json(&record.stack.rules),
+        cluster: placement.cluster,
+        pool: placement.pool,
+        image: record.stack.settings.image.clone(),
+        removal: None,
+        lookalike: None,
+    })
+}
