@@ -1,6 +1,8 @@
 //! The users in a scenario: they have a private repository, a checkout of it, and the CLI.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -8,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use cairn_model::api::{RunList, RunView};
 use cairn_model::run::Status;
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use crate::gitea::{self, Gitea};
 use crate::{Installation, Outcome, Project, wait_for};
@@ -24,6 +27,7 @@ pub struct Team<'a> {
     clone_url: String,
     /// Where the CLI runs, apart from the checkout, so that only pushed code can be applied.
     desk: Project,
+    shared: TempDir,
 }
 
 impl<'a> Team<'a> {
@@ -42,7 +46,10 @@ impl<'a> Team<'a> {
         checkout.git(&["init", "--initial-branch", "main"]);
         let authority = format!("://{}:{}@", gitea::USER, GITEA.token);
         checkout.git(&["remote", "add", "origin", &clone_url.replace("://", &authority)]);
-        Self { name, checkout, installation, repository, clone_url, desk: Project::named("desk") }
+        let shared = TempDir::new().expect("a temporary folder");
+        fs::set_permissions(&shared, fs::Permissions::from_mode(0o777)).expect("it is ours");
+        let desk = Project::named("desk");
+        Self { name, checkout, installation, repository, clone_url, desk, shared }
     }
 
     /// Commits `main.tf` with all else in the checkout, and pushes. Returns the commit's id.
@@ -61,6 +68,11 @@ impl<'a> Team<'a> {
     /// The part of a forge's push event that Cairn reads.
     pub fn push_event(&self) -> Value {
         json!({"ref": "refs/heads/main", "repository": {"clone_url": self.clone_url}})
+    }
+
+    /// A path at which a run, under whichever user, and the test can leave each other a file.
+    pub fn shared(&self, name: &str) -> PathBuf {
+        self.shared.path().join(name)
     }
 
     pub fn git_token(&self) -> &'static str {

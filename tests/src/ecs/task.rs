@@ -1,3 +1,4 @@
+use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -7,8 +8,10 @@ use serde_json::{Value, json};
 use super::Service;
 use super::operations::text;
 use crate::Background;
-use crate::tools::{binary, hermetic};
+use crate::tools::{binary, hermetic, tool};
 
+/// As in the runner's Dockerfile.
+const IMAGE_TOOL_UID: &str = "10001";
 const GLANCE: Duration = Duration::from_millis(25);
 const DEFAULT_STOP_TIMEOUT_SECONDS: u64 = 30;
 /// The exit status that ECS reports for a container that was killed.
@@ -82,6 +85,9 @@ impl Task {
         // With no task role, a task has no AWS keys.
         command.env_remove("AWS_ACCESS_KEY_ID").env_remove("AWS_SECRET_ACCESS_KEY");
         command.env("CAIRN_WORK_DIR", service.folder.join("work"));
+        if can_change_user() {
+            command.env("CAIRN_TOOL_UID", IMAGE_TOOL_UID);
+        }
         let overrides = &self.request["overrides"]["containerOverrides"][0];
         assert_eq!(overrides["name"], self.container()["name"]);
         for variables in [&self.container()["environment"], &overrides["environment"]] {
@@ -91,6 +97,13 @@ impl Task {
         }
         command
     }
+}
+
+/// The image runs tools as another user. Here that takes root, and tools that others can reach.
+fn can_change_user() -> bool {
+    let is_open =
+        |path: &std::path::Path| path.metadata().is_ok_and(|it| it.mode() & 0o005 == 0o005);
+    rustix::process::geteuid().is_root() && tool("tofu").ancestors().all(is_open)
 }
 
 /// Takes a task from its start to its last event.

@@ -25,7 +25,7 @@ pub fn a_push_supersedes_the_plan_that_waits(installation: &Installation) {
 
 pub fn two_approvals_at_once_apply_once(installation: &Installation) {
     let team = Team::new(installation, "race");
-    let applies = team.checkout.outside("applies");
+    let applies = team.shared("applies");
     let commit = team.push(&running(&format!("echo applied >> {}", applies.display())));
     team.define(json!({}));
     let run = team.run_of(&commit, AwaitingApproval);
@@ -53,7 +53,7 @@ pub fn two_approvals_at_once_apply_once(installation: &Installation) {
 
 pub fn pruning_plans_a_destroy_that_waits(installation: &Installation) {
     let team = Team::new(installation, "pruned");
-    let resource = team.checkout.outside("resource");
+    let resource = team.shared("resource");
     let commit = team.push(&formatdoc! {r#"
         resource "local_file" "resource" {{
           filename = {resource:?}

@@ -5,18 +5,13 @@ use cairn_model::run::Status::{
 };
 use cairn_tests::{Background, Installation, Team, wait_for};
 use rustix::process::Pid;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{running, saying};
-
-/// A stack's `configuration` that runs `script` while planning.
-fn hook(script: &str) -> Value {
-    json!({"hooks": [{"cmd": "sh", "args": ["-c", script], "afterStage": "INIT"}]})
-}
+use super::{hook, running, saying};
 
 pub fn a_cluster_runs_no_more_tasks_than_its_budget(installation: &Installation) {
     let team = Team::new(installation, "budget");
-    let [entered, gate] = ["entered", "gate"].map(|name| team.checkout.outside(name));
+    let [entered, gate] = ["entered", "gate"].map(|name| team.shared(name));
     let script = format!("echo in >> {entered:?}; until [ -e {gate:?} ]; do sleep 0.1; done");
     let limited = json!({"clusterRef": {"name": "small"}, "configuration": hook(&script)});
     team.push(&saying("unused"));
@@ -43,7 +38,7 @@ pub fn a_cluster_runs_no_more_tasks_than_its_budget(installation: &Installation)
 
 pub fn a_task_killed_while_applying_holds_its_target(installation: &Installation) {
     let team = Team::new(installation, "killed");
-    let pid_file = team.checkout.outside("pid");
+    let pid_file = team.shared("pid");
     let commit = team.push(&running(&format!("echo $$ > {pid_file:?}; exec sleep 600")));
     team.define(json!({"approval": false}));
     let provisioner = wait_for("the apply to begin", || {
