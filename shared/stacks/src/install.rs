@@ -1,5 +1,6 @@
 //! Remote sources, and adapting modules that were written for Terraform.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use cairn_model::Digest;
@@ -8,7 +9,7 @@ use serde::Deserialize;
 use crate::code::{Code, Root};
 use crate::config::{Origin, Remote};
 use crate::lock::{TERRAFORM_REGISTRY, provider_source};
-use crate::module::{Module, OVERRIDE_FILE};
+use crate::module::{Module, OUTPUT_FILE, OVERRIDE_FILE};
 use crate::syntax::{Expr, Shape, quote};
 use crate::translate::Requirements;
 use crate::{Diagnostics, Draft, Files, LOCK_FILE, Stack, Translation, files};
@@ -127,7 +128,7 @@ impl Translation {
         self.stack.read_remotes(files, &draft.root, &draft.remotes)
     }
 
-    /// The override files, by path, that the local modules and those installed so far need.
+    /// The added files, by path, that the local modules and those installed so far need.
     pub fn overrides(&self, files: &dyn Files, draft: &Draft) -> BTreeMap<String, String> {
         let stack = &self.stack;
         let installed = installed(files, &draft.root);
@@ -141,15 +142,27 @@ impl Translation {
 
         let folders: BTreeSet<_> =
             stack.modules.keys().chain(installed().map(|(_, folder)| folder)).collect();
-        let overrides = folders.into_iter().map(|folder| {
-            let text = match stack.modules.get(folder) {
-                Some(module) => module.overrides(!children.contains(folder)),
-                None => Module::load(files, folder, &mut Diagnostics::default())
-                    .overrides(!children.contains(folder)),
-            };
-            (files::child(folder, OVERRIDE_FILE), text)
-        });
-        overrides.filter(|(_, text)| !text.is_empty()).collect()
+        let calls = stack.configs.values().flat_map(|config| config.calls().0);
+        let called: BTreeSet<_> = calls.filter_map(|call| stack.folder_of(call)).collect();
+        let mut written = BTreeMap::new();
+        for folder in folders {
+            let load = || Cow::Owned(Module::load(files, folder, &mut Diagnostics::default()));
+            let module = stack.modules.get(folder).map_or_else(load, Cow::Borrowed);
+            written.insert(
+                files::child(folder, OVERRIDE_FILE),
+                module.overrides(!children.contains(folder)),
+            );
+            // OpenTofu finds a call's instances by their outputs, so without any `keys(component.NAME)` is empty.
+            let is_component = !children.contains(folder) || called.contains(folder.as_str());
+            if is_component && module.outputs.is_empty() && module.files > 0 && !module.partial {
+                written.insert(
+                    files::child(folder, OUTPUT_FILE),
+                    "output \"cairn\" {\n  value = true\n}\n".into(),
+                );
+            }
+        }
+        written.retain(|_, text| !text.is_empty());
+        written
     }
 }
 

@@ -8,6 +8,8 @@ use crate::{Diagnostics, Files, files};
 
 /// The file that adapts a module to OpenTofu. It sorts after a module's own override files.
 pub(crate) const OVERRIDE_FILE: &str = "zzz_cairn_override.tf";
+/// The file that gives an output to a module that has none.
+pub(crate) const OUTPUT_FILE: &str = "zzz_cairn_output.tf";
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Module {
@@ -43,8 +45,10 @@ fn module_files(names: &[String]) -> Vec<&String> {
         let (base, json) = name.strip_suffix(".json").map_or((name, ""), |base| (base, ".json"));
         let (stem, extension) = base.rsplit_once('.')?;
         let hidden = extension == "tf" && names.contains(&format!("{stem}.tofu{json}"));
-        (matches!(extension, "tf" | "tofu") && !hidden && name != OVERRIDE_FILE)
-            .then(|| (stem.to_owned(), stem == "override" || stem.ends_with("_override")))
+        (matches!(extension, "tf" | "tofu")
+            && !hidden
+            && ![OVERRIDE_FILE, OUTPUT_FILE].contains(&name))
+        .then(|| (stem.to_owned(), stem == "override" || stem.ends_with("_override")))
     };
     let mut found: Vec<_> = names.iter().filter_map(|name| Some((split(name)?.1, name))).collect();
     found.sort();

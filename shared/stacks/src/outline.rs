@@ -73,10 +73,12 @@ pub enum Varset {
 }
 
 impl Varset {
-    /// The Cairn secret that stands in for the varset.
-    pub fn secret_name(&self) -> &str {
+    /// The Cairn secret that stands in for the varset. `-` replaces what a secret's name can't hold.
+    pub fn secret_name(&self) -> String {
         let (Self::Name(name) | Self::Id(name)) = self;
-        name
+        let words = name.split(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c));
+        let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+        joined.trim_start_matches(['.', '_', '-']).to_owned()
     }
 }
 

@@ -70,7 +70,7 @@ impl Deployments {
             return None;
         };
         let secret = Secret::Stored {
-            secret: varset.secret_name().into(),
+            secret: varset.secret_name(),
             key: read.key.into(),
             stable: read.stable,
         };

@@ -11,7 +11,7 @@ use super::graph::Graph;
 use super::layout::Layout;
 use super::node::{Kind, Node};
 use super::write::{MAIN, value};
-use super::{Draft, Translation};
+use super::{Destroying, Draft, Translation};
 use crate::names;
 use crate::syntax::Expr;
 use crate::{Diagnostic, ToolDiagnostic};
@@ -19,16 +19,28 @@ use crate::{Diagnostic, ToolDiagnostic};
 impl Translation {
     /// Learns from the errors of a draft's plan. Returns whether another draft is worth trying.
     pub fn defer(&mut self, draft: &Draft, errors: &[ToolDiagnostic]) -> bool {
-        if self.destroy {
-            // A destroy refreshes by planning normally, so a pending change makes values unknown.
-            // Without the refresh, they come from state.
-            let unknown = errors.iter().any(ToolDiagnostic::is_about_unknown_value);
-            if !unknown || std::mem::replace(&mut self.refresh, false) {
-                return unknown;
+        let mut errors: Vec<_> =
+            errors.iter().filter(|error| error.is_about_unknown_value()).collect();
+        if self.destroy && !errors.is_empty() {
+            // A destroy has no later round. What state can't supply matters only if a provider needs it.
+            errors
+                .retain(|error| called(error).is_some_and(|name| draft.guards.contains_key(name)));
+            let next = match self.destroying {
+                Destroying::Refreshed if !draft.guards.is_empty() => {
+                    Some(Destroying::CheckingGuards)
+                }
+                Destroying::Refreshed | Destroying::CheckingGuards if errors.is_empty() => {
+                    Some(Destroying::FromState)
+                }
+                _ => None,
+            };
+            if let Some(next) = next {
+                self.destroying = next;
+                return true;
             }
         }
         let before = self.unknown.len();
-        for error in errors.iter().filter(|error| error.is_about_unknown_value()) {
+        for error in errors {
             self.learn(draft, error);
         }
         self.unknown.len() > before
@@ -36,8 +48,7 @@ impl Translation {
 
     fn learn(&mut self, draft: &Draft, error: &ToolDiagnostic) -> Option<()> {
         let (file, line) = error.place.as_ref()?;
-        let call = error.block.as_deref().and_then(|header| header.strip_prefix("module \""));
-        let call = call.map(|rest| rest.trim_end_matches('"'));
+        let call = called(error);
         let argument =
             ["for_each", "count", "enabled"].into_iter().find(|name| error.summary.contains(name));
         if file != MAIN {
@@ -132,6 +143,11 @@ impl Translation {
             deferred.into_iter().map(|(address, reason)| Deferral { address, reason }).collect(),
         ))
     }
+}
+
+/// The name of the module call that an error is in.
+fn called(error: &ToolDiagnostic) -> Option<&str> {
+    error.block.as_deref()?.strip_prefix("module \"")?.strip_suffix('"')
 }
 
 fn component(module: &str) -> Option<Node> {

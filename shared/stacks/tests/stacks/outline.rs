@@ -31,7 +31,7 @@ const DEPLOYMENTS: &str = indoc! {r#"
     identity_token "aws" { audience = [local.audience] }
     identity_token "unused" { audience = ["x"] }
     store "varset" "keys" {
-      name     = "team-keys"
+      name     = "<team keys>"
       category = "env"
     }
     store "tfvars" "sizes" { path = "sizes.tfvars" }
@@ -81,7 +81,7 @@ fn a_deployment_lists_only_what_it_reads() {
     assert_eq!((prod.group.name.as_str(), prod.group.failure_tolerance), ("prod_default", None));
     assert!(prod.destroy && prod.tokens.is_empty() && prod.approval_rules.is_empty());
     let store = &prod.stores[0];
-    assert_eq!((store.varset.secret_name(), store.category), ("team-keys", Category::Env));
+    assert_eq!((store.varset.secret_name().as_str(), store.category), ("team-keys", Category::Env));
     assert_eq!(store.keys, ["API_KEY".to_owned()].into());
     assert_eq!(
         prod.upstream_values,
@@ -103,7 +103,7 @@ fn an_edit_changes_the_text_of_exactly_the_deployments_that_it_concerns() {
         ("example.com", "example.org", &["dev"][..]),
         ("\"sts\"", "\"vault\"", &["dev"]),
         ("limit    = 0", "limit    = 9", &["dev"]),
-        ("team-keys", "other-keys", &["prod"]),
+        ("team keys", "other keys", &["prod"]),
         ("/network", "/network-2", &["prod"]),
         ("destroy = true", "destroy = false", &["prod"]),
         ("\"https\"", "\"http\"", &[]),
