@@ -79,6 +79,12 @@ impl Run {
             Phase::Held => Status::Held,
             Phase::Active(task) => match task.step {
                 Step::Starting => Status::Starting,
+                // With a round approved, the task is only restoring its files.
+                Step::Planning
+                    if self.open_round().is_some_and(|round| round.approval.is_some()) =>
+                {
+                    Status::Starting
+                }
                 Step::Planning => Status::Planning,
                 Step::Applying => Status::Applying,
             },
