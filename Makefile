@@ -22,12 +22,9 @@ lint:
 	$(TOOLS)/bin/mypy --strict --python-executable $(TOOLS)/envs/installer/bin/python \
 		--cache-dir $(TOOLS)/cache/mypy $$(git ls-files '*.py')
 
-# The end-to-end tests start the workspace's binaries, so those are built first.
 test: tools
-	cargo build --locked --workspace --all-targets
 	cargo test --locked --workspace
 
 # Everything that doesn't need the AWS emulator: those tests all sit in a module named `on_aws`.
 test-fast: tools
-	cargo build --locked --workspace --all-targets
 	cargo test --locked --workspace -- --skip on_aws::

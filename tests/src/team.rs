@@ -15,6 +15,8 @@ use tempfile::TempDir;
 use crate::gitea::{self, Gitea};
 use crate::{Installation, Outcome, Project, wait_for};
 
+const COMPLAINTS_SHOWN: usize = 20;
+
 static GITEA: LazyLock<Gitea> = LazyLock::new(Gitea::start);
 static REPOSITORIES: AtomicUsize = AtomicUsize::new(0);
 
@@ -184,7 +186,7 @@ impl Drop for Team<'_> {
             let log = self.installation.log();
             let complaints =
                 log.lines().filter(|line| line.contains("ERROR") || line.contains("WARN"));
-            complaints.for_each(|line| eprintln!("{line}"));
+            complaints.rev().take(COMPLAINTS_SHOWN).for_each(|line| eprintln!("{line}"));
             eprintln!("{}", self.cairn(&["runs", self.name]));
         }
     }

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
+use cairn_model::Message;
 use cairn_ports::Handler;
 use lambda_runtime::{LambdaEvent, service_fn};
 use serde::Serialize;
@@ -71,19 +72,28 @@ async fn deliver(record: &SqsMessage, handler: &dyn Handler, queues: &SqsQueues)
             return false;
         }
     };
-    let queue = message.queue();
     let run = message.run().map(ToString::to_string);
-    let span = tracing::info_span!("message", run, body = ?message);
-    let Err(error) = handler.handle(message).instrument(span.clone()).await else {
-        tracing::info!(parent: &span, "handled");
+    let span = tracing::info_span!("message", run, body = serde_json::to_string(&message).ok());
+    handle(record, message, handler, queues).instrument(span).await
+}
+
+async fn handle(
+    record: &SqsMessage,
+    message: Message,
+    handler: &dyn Handler,
+    queues: &SqsQueues,
+) -> bool {
+    let queue = message.queue();
+    let Err(error) = handler.handle(message).await else {
+        tracing::info!("handled");
         return true;
     };
-    tracing::error!(parent: &span, error = format!("{error:#}"), "failed");
+    tracing::error!(error = format!("{error:#}"), "failed");
 
     let deliveries = record.attributes.get("ApproximateReceiveCount").and_then(|n| n.parse().ok());
     let receipt = record.receipt_handle.as_deref().unwrap_or_default();
     if let Err(error) = queues.retry_soon(queue, receipt, deliveries.unwrap_or(1)).await {
-        tracing::warn!(parent: &span, error = format!("{error:#}"), "the retry will be late");
+        tracing::warn!(error = format!("{error:#}"), "the retry will be late");
     }
     false
 }

@@ -1,26 +1,36 @@
 //! The ports' contract, and what else the adapters promise, on the emulator.
 
 mod on_aws {
+    use std::io::Write as _;
+    use std::net::TcpListener;
     use std::sync::LazyLock;
 
     use aws_config::{BehaviorVersion, Region, SdkConfig};
     use aws_lc_rs::signature::{RSA_PKCS1_2048_8192_SHA256, UnparsedPublicKey};
     use aws_sdk_s3::config::{Credentials, SharedCredentialsProvider};
-    use cairn_aws::{Account, DynamoTable, KmsSigner, S3Blobs, SecretsManager};
+    use cairn_aws::{Account, DynamoTable, EcsLauncher, KmsSigner, S3Blobs, SecretsManager};
+    use cairn_model::TaskId;
     use cairn_ports::{
-        Access, Blobs, Change, Expect, Key, Query, Table, TokenSigner, Write, contract,
+        Access, Blobs, Change, Expect, Key, Launch, LaunchError, Launcher, Query, Table,
+        TaskStatus, TokenSigner, Write, contract,
     };
+    use cairn_tests::deployment::Deployment;
     use cairn_tests::ministack::{Ministack, REGION};
+    use cairn_tests::wait_for;
     use reqwest::Method;
     use serde_json::json;
 
     static MINISTACK: LazyLock<Ministack> = LazyLock::new(Ministack::start);
 
     fn account(settings: &[(&str, &str)]) -> Account {
+        account_at(&MINISTACK.root.url, settings)
+    }
+
+    fn account_at(endpoint: &str, settings: &[(&str, &str)]) -> Account {
         let keys = Credentials::new("test", "test", None, None, "test");
         let config = SdkConfig::builder()
             .behavior_version(BehaviorVersion::latest())
-            .endpoint_url(&MINISTACK.root.url)
+            .endpoint_url(endpoint)
             .region(Region::new(REGION))
             .credentials_provider(SharedCredentialsProvider::new(keys));
         Account::new(settings.iter().copied().collect(), config.build())
@@ -120,5 +130,54 @@ mod on_aws {
         let verdicts: Vec<bool> =
             run(signer.public_keys()).unwrap().into_iter().map(verifies).collect();
         assert_eq!(verdicts, [true, false]);
+    }
+
+    #[test]
+    fn ecs_launches_an_attempt_once_and_reports_and_stops_its_task() {
+        let deployment = Deployment::start(Ministack::start(), &[]);
+        // A runner waits here for the answer to its claim, and so stays alive.
+        let silent_api = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", silent_api.local_addr().unwrap());
+        let scheduler = deployment.root().function("cairn-scheduler");
+        let variables = scheduler["Environment"]["Variables"].as_object().unwrap();
+        let mut settings: Vec<_> = variables
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str().unwrap_or_default()))
+            .collect();
+        settings.push(("CAIRN_URL", &url));
+        let account = account_at(&deployment.ecs.url_for("cairn-scheduler"), &settings);
+        let launcher = EcsLauncher::new(&account).unwrap();
+        let launch = |token: &str| {
+            let attempt = "1mc8s1w00abcde-0_1".parse().unwrap();
+            run(launcher.launch(&Launch {
+                attempt,
+                token: token.into(),
+                settings: Default::default(),
+                host: None,
+            }))
+        };
+
+        let task = launch("first").unwrap();
+        assert_eq!(launch("first").unwrap(), task);
+        assert_eq!(launch("changed").unwrap(), task, "by way of a ConflictException");
+        assert!(
+            matches!(launch(&"x".repeat(8192)), Err(LaunchError::Refused(why)) if why.contains("8192"))
+        );
+        assert_eq!(deployment.ecs.tasks().len(), 1);
+        let (mut claim, _) = silent_api.accept().unwrap();
+        claim.peek(&mut [0]).unwrap();
+        assert_eq!(run(launcher.status(&task)).unwrap(), TaskStatus::Live);
+
+        run(launcher.stop(&task)).unwrap();
+        claim.write_all(b"HTTP/1.1 401 Unauthorized\r\ncontent-length: 0\r\n\r\n").unwrap();
+        let reason = wait_for("the task to stop", || match run(launcher.status(&task)).unwrap() {
+            TaskStatus::Stopped { reason } => Some(reason),
+            _ => None,
+        });
+        assert!(reason.starts_with("Stopped by Cairn"), "{reason}");
+
+        let forgotten = TaskId(format!("{}0", task.0));
+        assert_eq!(run(launcher.status(&forgotten)).unwrap(), TaskStatus::Missing);
+        run(launcher.stop(&forgotten)).unwrap();
     }
 }

@@ -6,6 +6,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::Service;
+use super::events::announce;
 use super::operations::text;
 use crate::Background;
 use crate::tools::{binary, hermetic, tool};
@@ -45,10 +46,6 @@ impl Task {
 
     pub fn image(&self) -> &str {
         text(&self.container()["image"])
-    }
-
-    pub fn has_stopped(&self) -> bool {
-        self.description["lastStatus"] == "STOPPED"
     }
 
     pub(super) fn ask_to_stop(&mut self, reason: &str) {
@@ -120,7 +117,7 @@ pub(super) fn supervise(service: &Service, index: usize) {
     let stopped = service.books().tasks[index].set("lastStatus", "STOPPED");
     // Events can repeat and can arrive out of order, so here they always do.
     for description in [&stopped, &earlier, &stopped] {
-        announce(service, description);
+        announce(&service.root, description);
     }
 }
 
@@ -133,7 +130,7 @@ fn run_container(service: &Service, index: usize, task: &Task) {
         let task = service.books().tasks[index].clone();
         if deadline.is_none() && task.is_stopping() {
             // This event has a stop code, though the container is still running.
-            announce(service, &task.description);
+            announce(&service.root, &task.description);
             container.signal(Signal::TERM);
             deadline = Some(Instant::now() + Duration::from_secs(grace));
         } else if deadline.is_some_and(|deadline| Instant::now() > deadline) {
@@ -146,15 +143,4 @@ fn run_container(service: &Service, index: usize, task: &Task) {
     task.begin_stopping("EssentialContainerExited", "Essential container in task exited");
     task.description["containers"][0]["exitCode"] = outcome.code.unwrap_or(KILLED).into();
     task.output = outcome.stdout + &outcome.stderr;
-}
-
-fn announce(service: &Service, description: &Value) {
-    let event = json!({
-        "Source": "aws.ecs",
-        "DetailType": "ECS Task State Change",
-        "Resources": [description["taskArn"]],
-        "Detail": description.to_string(),
-    });
-    let answer = service.root.call("events", "PutEvents", &json!({"Entries": [event]}));
-    assert_eq!(answer["FailedEntryCount"], 0, "{answer}");
 }

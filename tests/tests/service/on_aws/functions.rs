@@ -57,7 +57,9 @@ fn a_message_that_failed_comes_back_long_before_its_visibility_timeout() {
     );
     wait_for("a second delivery", || {
         let log = installation().log();
-        let failures = log.lines().filter(|line| line.contains(unknown) && line.contains("ERROR"));
+        let failures = log.lines().filter(|line| {
+            line.contains("ERROR") && line.contains(&format!(r#""run":"{unknown}""#))
+        });
         (failures.count() > 1).then_some(())
     });
 }
