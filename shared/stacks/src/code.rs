@@ -78,8 +78,8 @@ impl Code {
             } else {
                 after.replacen('\n', "", 1)
             };
-            edits.push((path.range.start..path.range.start, "[for p in [".to_owned()));
-            edits.push((path.range.end..path.range.end, after));
+            edits.push((path.start..path.start, "[for p in [".to_owned()));
+            edits.push((path.end..path.end, after));
         }
         for reference in &expression.references {
             edits.extend(rewrite(reference).map(|(steps, text)| (reference.prefix(steps), text)));

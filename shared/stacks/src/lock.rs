@@ -25,7 +25,6 @@ pub(crate) fn provider_source(source: &str) -> String {
 /// The entries of a lock file, by provider source.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Locked {
-    pub path: Option<String>,
     native: BTreeMap<String, Entry>,
     /// Those of Terraform's registry. Their hashes are of other builds than OpenTofu's registry serves.
     foreign: BTreeMap<String, Entry>,
@@ -45,7 +44,7 @@ impl Locked {
         let path = files::child(folder, LOCK_FILE);
         let body =
             Body::read(files, &path).map_err(|problem| problems.push(problem)).unwrap_or_default();
-        let mut locked = Self { path: Some(path), ..Self::default() };
+        let mut locked = Self::default();
         for block in body.blocks("provider") {
             let ([address], Some(version)) =
                 (&block.labels[..], block.body.get("version").and_then(Expr::string))

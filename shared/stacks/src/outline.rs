@@ -4,21 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::Stack;
 use crate::deploy::{Closure, Deployment, Deployments, RuleKind, StoreContent, StoreRead};
 use crate::syntax::Expr;
-use crate::{Stack, files};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outline {
-    /// The component files, those of nested stacks, and the lock file. No deployment file is among them.
-    pub files: BTreeSet<String>,
-    /// The folders of local modules, including those that modules call. One may be the Stack's own.
-    pub module_folders: BTreeSet<String>,
-    pub nested_stack_folders: BTreeSet<String>,
-    /// Files or folders that functions such as `file` read. They needn't exist.
-    pub read_paths: BTreeSet<String>,
-    /// Some function reads a computed path, so any file may matter.
-    pub reads_computed_paths: bool,
     /// Sorted by name.
     pub deployments: Vec<DeploymentOutline>,
     /// By published name.
@@ -29,8 +20,6 @@ pub struct Outline {
 pub struct DeploymentOutline {
     pub name: String,
     pub destroy: bool,
-    /// Its state is to arrive from elsewhere, so it must not plan from an empty one.
-    pub import: bool,
     pub group: Group,
     /// The text of the deployment files that decides its result, rules included.
     pub text: String,
@@ -108,23 +97,7 @@ pub struct Publication {
 impl Stack {
     pub fn outline(&self) -> Outline {
         let all = &self.deployments;
-        let mut outline = Outline {
-            files: self
-                .configs
-                .values()
-                .flat_map(|config| &config.files)
-                .chain(&self.locked.path)
-                .cloned()
-                .collect(),
-            module_folders: self.modules.keys().cloned().collect(),
-            nested_stack_folders: self
-                .configs
-                .keys()
-                .filter(|folder| **folder != self.folder)
-                .cloned()
-                .collect(),
-            read_paths: BTreeSet::new(),
-            reads_computed_paths: false,
+        Outline {
             deployments: all
                 .deployments
                 .iter()
@@ -135,14 +108,7 @@ impl Stack {
                 .iter()
                 .map(|(name, it)| (name.clone(), self.publication(&it.value)))
                 .collect(),
-        };
-        for config in self.configs.values() {
-            outline.add_paths(&config.folder, config.expressions());
         }
-        let inputs = all.deployments.values().flat_map(|deployment| &deployment.inputs);
-        let rules = all.rules.values().flat_map(|rule| rule.expressions());
-        outline.add_paths(&self.folder, all.locals.values().chain(inputs).chain(rules));
-        outline
     }
 
     fn publication(&self, value: &Expr) -> Publication {
@@ -165,17 +131,6 @@ impl Stack {
             .iter()
             .map(|(name, value)| ((*name).to_owned(), value.span.text().to_owned()));
         Publication { expression: value.span.text().to_owned(), locals: locals.collect(), outputs }
-    }
-}
-
-impl Outline {
-    fn add_paths<'a>(&mut self, folder: &str, expressions: impl IntoIterator<Item = &'a Expr>) {
-        for path in expressions.into_iter().flat_map(|expression| &expression.paths) {
-            match &path.constant {
-                Some(constant) => self.read_paths.extend(files::resolve(folder, constant)),
-                None => self.reads_computed_paths = true,
-            }
-        }
     }
 }
 
@@ -203,7 +158,6 @@ impl Deployments {
         DeploymentOutline {
             name: name.to_owned(),
             destroy: deployment.destroy,
-            import: deployment.import,
             group: Group {
                 name: group.map_or_else(|| format!("{name}_default"), |(name, _)| name.clone()),
                 failure_tolerance: group.and_then(|(_, group)| group.failure_tolerance),

@@ -16,10 +16,11 @@ pub struct ToolDiagnostic {
 }
 
 /// Warnings that the translation causes, and that the user can do nothing about.
-const OUR_WARNINGS: [&str; 3] = [
+const OUR_WARNINGS: [&str; 4] = [
     "Resource targeting is in effect",
     "Applied changes may be incomplete",
     "Reference to undefined provider",
+    "Incomplete lock file information",
 ];
 
 impl ToolDiagnostic {

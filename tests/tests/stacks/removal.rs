@@ -89,7 +89,7 @@ fn a_destroy_keeps_what_a_removed_block_forgets() {
 }
 
 #[test]
-fn a_removed_component_is_destroyed_with_the_providers_that_its_block_names() {
+fn a_removed_component_goes_with_the_providers_that_its_block_names() {
     let pet = |provider: &str| format!("{RANDOM_AND_TLS}provider \"random\" \"{provider}\" {{}}\n");
     let shop = Shop::with(
         &(pet("old") + &component("pet", "./pet", "providers = { random = provider.random.old }")),
@@ -97,6 +97,13 @@ fn a_removed_component_is_destroyed_with_the_providers_that_its_block_names() {
     shop.apply();
     let block = removed("component.pet", "providers = { random = provider.random.new }")
         .replace("./marker", "./pet");
+    let forgetting = removed(
+        "component.pet",
+        &format!("providers = {{ random = provider.random.old }}\n  {FORGET}"),
+    );
+    let outcome =
+        shop.components(&(pet("old") + &forgetting.replace("./marker", "./pet"))).plan().succeeds();
+    assert_eq!(changes(&outcome.says("component.pet.random_pet.this")), [0, 0, 0]);
     assert_eq!(changes(&shop.components(&(pet("new") + &block)).apply()), [0, 0, 1]);
 }
 

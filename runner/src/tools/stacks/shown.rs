@@ -15,12 +15,14 @@ pub fn plan(saved: &mut SavedPlan, names: &Names) {
     let flags = saved.output_changes.remove(SENSITIVE_OUTPUTS).unwrap_or_default();
     let outputs = std::mem::take(&mut saved.output_changes).into_iter().filter_map(
         |(generated, mut change)| {
-            // The flag of a value that is partly unknown is unknown too.
-            let flag = |flags: &Value, value: &Value| {
-                flags[&generated].as_bool().unwrap_or(!value.is_null())
-            };
-            let (before, after) =
-                (flag(&flags.before, &change.before), flag(&flags.after, &change.after));
+            let before = flags.before[&generated].as_bool().unwrap_or(!change.before.is_null());
+            let after = flags.after[&generated].as_bool().unwrap_or_else(|| {
+                // Whether a partly unknown value is sensitive is unknown too, so none of it is shown.
+                if !change.after.is_null() {
+                    (change.after, change.after_unknown) = (Value::Null, true.into());
+                }
+                false
+            });
             // A change of sensitivity alone has to be applied, or readers would go on getting the old one.
             if change.actions == ["no-op"] && before != after {
                 change.actions = vec!["update".into()];

@@ -73,7 +73,8 @@ impl Change {
     /// `None` for no change. An action that this version doesn't know is shown as the worst.
     fn action(&self) -> Option<Action> {
         Some(match self.actions.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            ["no-op"] => return None,
+            // An ephemeral resource is opened in every run, and leaves nothing behind.
+            ["no-op" | "open"] => return None,
             ["create"] | ["create", "forget"] | ["forget", "create"] => Action::Create,
             ["read"] => Action::Read,
             ["update"] => Action::Update,

@@ -38,7 +38,6 @@ impl Deployments {
                     problems.push(problem);
                 }
             }
-            loaded.files.push(path);
         }
         // Locals come first, because audiences and varset names may be read from them.
         blocks.sort_by_key(|block| block.kind != "locals");

@@ -32,7 +32,8 @@ pub(crate) struct Expr {
     pub shape: Shape,
     /// In order, without the names that `for` binds.
     pub references: Vec<Reference>,
-    pub paths: Vec<PathArgument>,
+    /// The paths given to functions such as `file`.
+    pub paths: Vec<Range<usize>>,
 }
 
 #[derive(Debug, Clone)]
@@ -75,13 +76,6 @@ pub(crate) struct Step {
     /// What stands between the brackets of an index.
     pub index: Option<Expr>,
     end: usize,
-}
-
-/// The path given to a function such as `file`.
-#[derive(Debug, Clone)]
-pub(crate) struct PathArgument {
-    pub range: Range<usize>,
-    pub constant: Option<String>,
 }
 
 impl Reference {
@@ -223,7 +217,7 @@ struct Finder<'a> {
     source: &'a Source,
     bound: Vec<String>,
     references: Vec<Reference>,
-    paths: Vec<PathArgument>,
+    paths: Vec<Range<usize>>,
 }
 
 impl Finder<'_> {
@@ -261,7 +255,7 @@ impl Finder<'_> {
         Expr {
             shape: index.as_str().map_or(Shape::Other, |text| Shape::String(text.to_owned())),
             references,
-            paths: self.paths.iter().filter(|path| inside(path.range.start)).cloned().collect(),
+            paths: self.paths.iter().filter(|path| inside(path.start)).cloned().collect(),
             span: self.source.span(range.clone()),
         }
     }
@@ -302,8 +296,7 @@ impl Visit for Finder<'_> {
         let reads_files =
             !node.name.is_namespaced() && FILE_FUNCTIONS.contains(&node.name.name.as_str());
         if let Some(path) = node.args.get(0).filter(|_| reads_files) {
-            let constant = path.as_str().map(str::to_owned);
-            self.paths.push(PathArgument { range: path.span().unwrap_or_default(), constant });
+            self.paths.extend(path.span());
         }
         visit::visit_func_call(self, node);
     }

@@ -1,7 +1,7 @@
 use cairn_stacks::outline::{Category, DeploymentOutline, Outline, UpstreamValue};
 use indoc::indoc;
 
-use crate::{load, pet, tree, with};
+use crate::{load, tree, with};
 
 const COMPONENTS: &str = indoc! {r#"
     variable "name" { type = any }
@@ -121,28 +121,4 @@ fn a_publication_holds_its_locals_and_names_the_outputs_that_it_reads() {
     assert_eq!(publications["url"]["locals"], serde_json::json!({ "scheme": "\"https\"" }));
     assert_eq!(publications["url"]["outputs"], serde_json::json!({ "dev": ["url"] }));
     assert_eq!(publications["all"]["outputs"], serde_json::json!({ "prod": ["port", "url"] }));
-}
-
-#[test]
-fn the_files_and_folders_that_a_stack_reads_are_listed() {
-    let components =
-        pet("a", "{ name = file(\"../motd.txt\") }") + "stack \"inner\" { source = \"../inner\" }";
-    let files = with(tree(&components, ""), "inner/a.tfstack.hcl", "locals { x = 1 }");
-    let files = with(files, "shop/pet/child.tf", "module \"child\" { source = \"../../library\" }");
-    let outline =
-        load(&with(with(files, "library/main.tf", ""), "shop/.terraform.lock.hcl", "")).outline();
-    let listed = |paths: &std::collections::BTreeSet<String>| {
-        paths.iter().cloned().collect::<Vec<_>>().join(" ")
-    };
-    assert_eq!(
-        listed(&outline.files),
-        "inner/a.tfstack.hcl shop/.terraform.lock.hcl shop/main.tfcomponent.hcl shop/providers.tfcomponent.hcl"
-    );
-    assert_eq!(listed(&outline.module_folders), "library shop/pet");
-    assert_eq!(listed(&outline.nested_stack_folders), "inner");
-    assert_eq!(listed(&outline.read_paths), "motd.txt");
-    assert!(!outline.reads_computed_paths);
-    assert!(
-        load(&tree(&pet("a", "{ name = file(\"${1}.txt\") }"), "")).outline().reads_computed_paths
-    );
 }
