@@ -65,7 +65,8 @@ impl Connection<'_> {
     /// Embedded, what the folder holds now is what runs.
     pub async fn sync_folder(&self) -> anyhow::Result<()> {
         if self.is_embedded() {
-            let request = self.project.contents(self.ui)?;
+            let mut request = self.project.contents(self.ui)?;
+            self.project.add_store_secrets(&mut request.definitions)?;
             other_folders::refuse_shared_roots(self.project, &request.definitions).await?;
             self.client.post::<SyncResponse>("/sync", &request).await?;
         }

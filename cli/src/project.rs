@@ -9,6 +9,7 @@ use cairn_model::api::{SyncMode, SyncRequest};
 use cairn_model::definition::{Definitions, RepositoryChoice, Stack};
 use cairn_model::snapshot::Checkout;
 use cairn_model::{RepoPath, StackName};
+use cairn_source::Tree;
 use serde::{Deserialize, Serialize};
 
 use crate::ui::Ui;
@@ -95,6 +96,20 @@ impl Project {
             }
         }
         Ok(SyncRequest { definitions, mode: SyncMode::Checkout })
+    }
+
+    /// Adds the folder's Secrets that only a Terraform Stack's `store` blocks refer to.
+    pub fn add_store_secrets(&self, definitions: &mut Definitions) -> anyhow::Result<()> {
+        let (tree, mut wanted) = (Tree::of_checkout(&self.checkout), Vec::new());
+        for stack in definitions.stacks.values() {
+            let stores = tree.store_secrets(&tree.locate(&self.checkout, &stack.source).workdir);
+            wanted.extend(stores.iter().map(|name| stack.reference(name)));
+        }
+        if wanted.iter().any(|name| !definitions.secrets.contains_key(name)) {
+            definitions.secrets =
+                cairn_definitions::scan_with_secrets(&self.dir, &wanted)?.definitions.secrets;
+        }
+        Ok(())
     }
 
     fn discover(&self, definitions: &mut Definitions) -> anyhow::Result<()> {

@@ -37,7 +37,9 @@ async fn selected(api: &Api, name: Option<&TargetName>) -> Result<Vec<Target>, A
 }
 
 pub async fn list(api: State, _: Caller, Query(filter): Query<TargetFilter>) -> Reply<TargetList> {
-    Ok(view(selected(&api, filter.name.as_ref()).await?))
+    let mut targets = selected(&api, filter.name.as_ref()).await?;
+    targets.retain(|target| *target != Target::new(target.name.clone()));
+    Ok(view(targets))
 }
 
 pub async fn pause(
@@ -65,8 +67,9 @@ async fn update(
     let name = filter.name.ok_or_else(|| ApiError::invalid("name the stack or target"))?;
     let mut names: Vec<TargetName> =
         selected(api, Some(&name)).await?.into_iter().map(|target| target.name).collect();
-    if names.is_empty() {
-        names.push(name);
+    // Under its own name, a Terraform Stack keeps the pause for deployments that it has yet to get.
+    if !names.contains(&name) {
+        names.insert(0, name);
     }
     let mut targets = Vec::new();
     for name in names {

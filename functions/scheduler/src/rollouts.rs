@@ -52,9 +52,15 @@ impl Scheduler {
         }
         // Read before the upstream values, so that a run opened with newer ones conflicts with this.
         let read = self.store.get::<Target>(&member.target).await?;
-        let target = read
-            .as_ref()
-            .map_or_else(|| Target::new(member.target.clone()), |read| read.value.clone());
+        let target = match &read {
+            Some(read) => read.value.clone(),
+            // A deployment that is added to a paused stack starts out paused.
+            None => {
+                let paused_by =
+                    self.store.target(&member.target.stack.clone().into()).await?.paused_by;
+                Target { paused_by, ..Target::new(member.target.clone()) }
+            }
+        };
         let work = match (end, &member.work) {
             (Some(end), _) => Err(end),
             (None, Err(error)) => Err((Status::Failed, error.clone())),

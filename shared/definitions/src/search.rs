@@ -19,10 +19,11 @@ const SKIPPED_FOLDERS: [&str; 5] =
     [".git", ".cairn", ".terraform", ".terragrunt-cache", "node_modules"];
 
 /// Which Secrets and ConfigMaps to take from files that hold no definitions.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Data {
+#[derive(Clone, Copy)]
+pub(crate) enum Data<'a> {
     All,
-    Referenced,
+    /// Those that definitions refer to, and these Secrets.
+    Referenced(&'a [ObjectRef]),
 }
 
 #[derive(Default)]
@@ -47,7 +48,7 @@ impl Search {
         }
     }
 
-    pub fn folder(&mut self, dir: &Path, data: Data) {
+    pub fn folder(&mut self, dir: &Path, data: Data<'_>) {
         if let Err(error) = dir.read_dir() {
             return self.collection.error(unreadable(dir, &error));
         }
@@ -59,7 +60,14 @@ impl Search {
                 with_data.push(path);
             }
         }
-        let wanted = (data == Data::Referenced).then(|| self.collection.data_references());
+        let wanted = match data {
+            Data::All => None,
+            Data::Referenced(secrets) => {
+                let mut wanted = self.collection.data_references();
+                wanted.extend(secrets.iter().map(|name| (Kind::Secret, name.clone())));
+                Some(wanted)
+            }
+        };
         if wanted.as_ref().is_none_or(|wanted| !wanted.is_empty()) {
             for file in with_data.iter().filter_map(|path| YamlFile::read(path).ok()) {
                 self.take_data(&file, wanted.as_ref());

@@ -8,9 +8,9 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use cairn_model::rollout::Group;
 use cairn_model::snapshot::Publication;
-use cairn_model::{Digest, Hasher};
+use cairn_model::{Digest, Hasher, Name, RepoPath};
 use cairn_stacks::outline::DeploymentOutline;
-use cairn_stacks::{Files, Stack};
+use cairn_stacks::{Files, Stack, is_deployment_file};
 
 use crate::Unit;
 use crate::config::{FileKind, Role};
@@ -71,6 +71,22 @@ fn unit(deployment: DeploymentOutline, shared: Digest) -> Result<Unit> {
         stores,
         imports,
     })
+}
+
+impl Tree {
+    /// The Secrets that the Stack in `folder` reads through stores. A plain root reads none, and a
+    /// broken Stack is for [`Tree::capture`] to report.
+    pub fn store_secrets(&self, folder: &RepoPath) -> BTreeSet<Name> {
+        let has_deployments = self
+            .list(folder.as_str())
+            .is_ok_and(|names| names.iter().any(|name| is_deployment_file(name)));
+        let stack = has_deployments.then(|| Stack::load(self, folder.as_str()).ok()).flatten();
+        let stores = stack
+            .into_iter()
+            .flat_map(|stack| stack.outline().deployments)
+            .flat_map(|it| it.stores);
+        stores.filter_map(|store| store.varset.secret_name().parse().ok()).collect()
+    }
 }
 
 impl Files for Tree {

@@ -7,7 +7,12 @@ use cairn_model::run::{
 use cairn_model::target::Footprint;
 use cairn_model::{Digest, HostId, UserName};
 
+use crate::decision::shortened;
 use crate::{Decision, Refusal};
+
+/// With every round at these limits, a run still fits in a table item.
+const MAX_REASONS: usize = 25;
+const MAX_REASON_BYTES: usize = 600;
 
 /// What to tell the runner once its proposal has been decided.
 pub fn ruling(run: &Run) -> Ruling {
@@ -27,7 +32,13 @@ pub fn consults_rules(run: &Run) -> bool {
 impl Decision {
     pub(crate) fn propose(&mut self, attempt: u32, proposal: Proposal) -> Result<(), Refusal> {
         let step = self.claimed_task(attempt)?.step;
-        let Proposal { round, digest, changes, changes_outputs, verdict, setup } = proposal;
+        let Proposal { round, digest, changes, changes_outputs, mut verdict, setup } = proposal;
+        verdict.reasons = verdict
+            .reasons
+            .into_iter()
+            .take(MAX_REASONS)
+            .map(|it| shortened(it, MAX_REASON_BYTES))
+            .collect();
         let recorded = self.run.rounds.len();
         match self.run.open_round() {
             Some(open) if round == recorded && open.digest == digest => {}

@@ -3,6 +3,17 @@ use cairn_model::target::Target;
 use cairn_model::{Message, RunId};
 use jiff::Timestamp;
 
+/// A run has to fit in a table item. The log has the whole of a tool's error.
+const MAX_MESSAGE_BYTES: usize = 16 * 1024;
+
+pub(crate) fn shortened(mut text: String, bytes: usize) -> String {
+    if text.len() > bytes {
+        text.truncate(text.floor_char_boundary(bytes));
+        text.push('…');
+    }
+    text
+}
+
 /// The state after an event, and the messages to send once it is committed.
 #[derive(Debug, Clone)]
 pub struct Decision {
@@ -35,7 +46,7 @@ impl Decision {
             self.effects.push(Message::FillSlots { pool: work.pool.clone() });
         }
         self.run.phase = phase;
-        self.run.message = message;
+        self.run.message = message.map(|text| shortened(text, MAX_MESSAGE_BYTES));
     }
 
     /// Ends the run. The caller knows that none of its processes is left.

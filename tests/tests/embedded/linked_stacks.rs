@@ -154,3 +154,35 @@ fn a_group_halts_once_its_failure_tolerance_is_exceeded() {
         project.cairn(&["apply", "--yes", "--json"]).exits(1).says("failure_tolerance of 0");
     assert_eq!(statuses(&outcome), ["app:a applied", "app:b failed", "app:c skipped"]);
 }
+
+#[test]
+fn a_store_reads_a_secret_that_lies_in_the_folder() {
+    let project = Project::named("repo");
+    let store = "store \"varset\" \"team\" {\n  name = \"team\"\n  category = \"terraform\"\n}\n";
+    write_stack(
+        &project,
+        "app",
+        &(deployment("main", "store.varset.team.stable.word", "") + store),
+    );
+    project.write(
+        "app/main.tfcomponent.hcl",
+        COMPONENTS.replace("type  = string", "type = string\n  sensitive = true"),
+    );
+    project.write("app/word/main.tf", MODULE.replace(".output }", ".input }"));
+    project.write(
+        "team.yaml",
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: team}\nstringData: {word: from-a-file}\n",
+    );
+    project.apply().never_says("from-a-file");
+    project.cairn(&["outputs", "--show-secrets"]).says("from-a-file");
+}
+
+#[test]
+fn pausing_a_stack_covers_the_deployments_that_have_yet_to_run() {
+    let project = Project::named("repo");
+    write_stack(&project, "app", &deployment("main", "\"one\"", ""));
+    project.cairn(&["pause", "app"]).succeeds();
+    assert_eq!(statuses(&project.cairn(&["apply", "--yes", "--json"]).exits(1)), ["app:main held"]);
+    project.cairn(&["resume", "app"]).succeeds();
+    assert_eq!(statuses(&project.apply()), ["app:main applied"]);
+}
