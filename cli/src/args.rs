@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use cairn_model::{Attempt, ObjectRef, RunId, TargetName, UserName};
+use cairn_model::{Attempt, InvalidName, ObjectRef, RunId, TargetName, UserName};
 use clap::{Args, Parser, Subcommand};
 
 /// Plans, approves and applies infrastructure code.
@@ -82,7 +82,7 @@ pub enum ApiCommand {
     /// Stop runs, letting an apply save its state. Cancelling a run again kills its task
     Cancel {
         /// Runs, stacks or targets [default: every run that hasn't ended]
-        #[arg(value_name = "RUN|NAME")]
+        #[arg(value_name = "RUN|NAME", value_parser = name_or_folder)]
         names: Vec<TargetName>,
         #[command(flatten)]
         waiting: Waiting,
@@ -94,11 +94,18 @@ pub enum ApiCommand {
         consent: Consent,
     },
     /// Apply nothing to a stack or target until it is resumed
-    Pause { name: TargetName },
+    Pause {
+        #[arg(value_parser = name_or_folder)]
+        name: TargetName,
+    },
     /// Lift a pause, or the hold after an apply with an unknown outcome
-    Resume { name: TargetName },
+    Resume {
+        #[arg(value_parser = name_or_folder)]
+        name: TargetName,
+    },
     /// List runs, newest first
     Runs {
+        #[arg(value_parser = name_or_folder)]
         name: Option<TargetName>,
         #[arg(long, short = 'n', default_value_t = 50)]
         limit: usize,
@@ -113,15 +120,22 @@ pub enum ApiCommand {
         follow: bool,
     },
     /// List the targets that have run
-    Targets { name: Option<TargetName> },
+    Targets {
+        #[arg(value_parser = name_or_folder)]
+        name: Option<TargetName>,
+    },
     /// Print outputs
     Outputs {
+        #[arg(value_parser = name_or_folder)]
         name: Option<TargetName>,
         #[arg(long)]
         show_secrets: bool,
     },
     /// List the resources in state, and what each depends on
-    Resources { name: Option<TargetName> },
+    Resources {
+        #[arg(value_parser = name_or_folder)]
+        name: Option<TargetName>,
+    },
     /// Store definitions
     Sync {
         /// A file or folder of definitions
@@ -144,7 +158,7 @@ pub enum ApiCommand {
 #[derive(Args)]
 pub struct Selection {
     /// Stacks, or targets as STACK:DEPLOYMENT [default: all]
-    #[arg(value_name = "NAME")]
+    #[arg(value_name = "NAME", value_parser = name_or_folder)]
     pub names: Vec<TargetName>,
     /// Leave out the upstream targets that these read from
     #[arg(long)]
@@ -205,4 +219,9 @@ pub enum UserCommand {
     Remove { name: UserName },
     /// List the users
     List,
+}
+
+/// A root is named after its folder, which a shell completes as `./net/`.
+fn name_or_folder(typed: &str) -> Result<TargetName, InvalidName> {
+    typed.trim_start_matches("./").trim_end_matches('/').parse()
 }

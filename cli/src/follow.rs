@@ -24,8 +24,8 @@ pub struct Follower<'a> {
     /// Members of the rollout that are none of this command's business.
     ignored: BTreeSet<RunId>,
     seen: BTreeMap<RunId, Seen>,
-    /// The newer run that is followed in place of a superseded one.
-    successors: BTreeMap<RunId, RunId>,
+    /// Runs in whose place a newer one is followed.
+    superseded: BTreeSet<RunId>,
     signals: [Signal; 2],
     interrupts: u32,
 }
@@ -49,7 +49,7 @@ impl<'a> Follower<'a> {
             connection,
             ignored: BTreeSet::new(),
             seen: BTreeMap::new(),
-            successors: BTreeMap::new(),
+            superseded: BTreeSet::new(),
             signals,
             interrupts: 0,
         })
@@ -127,16 +127,22 @@ impl<'a> Follower<'a> {
         None
     }
 
-    /// What was asked for is done only when the run that took its place is.
+    /// What was asked for is done when a run that took its place, for the same purpose, is.
     async fn newest(&mut self, mut run: RunView) -> anyhow::Result<RunView> {
-        while let Some(newer) = run.superseded_by.clone().filter(|_| self.interrupts == 0) {
-            if self.successors.insert(run.id.clone(), newer.clone()).is_none() {
-                self.connection.ui.progress(format_args!(
-                    "{}: superseded; following the newer run {newer}",
-                    run.target
-                ));
+        while let Some(id) = run.superseded_by.clone().filter(|_| self.interrupts == 0) {
+            let newer: RunView = self.connection.client.get(&format!("/runs/{id}")).await?;
+            if newer.purpose != run.purpose
+                || newer.finished_at.is_some_and(|end| end < run.created_at)
+            {
+                break;
             }
-            run = self.connection.client.get(&format!("/runs/{newer}")).await?;
+            if self.superseded.insert(run.id.clone()) {
+                let target = &run.target;
+                self.connection
+                    .ui
+                    .progress(format_args!("{target}: superseded; following the newer run {id}"));
+            }
+            run = newer;
         }
         Ok(run)
     }
@@ -274,8 +280,9 @@ pub async fn plan_section(
     let record = &run.rounds[round - 1];
     let which = if round > 1 { format!(", round {round}") } else { String::new() };
     let mut text = format!(
-        "\n{} (run {}{which}, digest {})\n{}",
+        "\n{}{} (run {}{which}, digest {})\n{}",
         style(&run.target).bold(),
+        if run.is_removal { ", deleted from the code" } else { "" },
         run.id,
         record.digest.short(),
         plan_text(&plan)

@@ -41,10 +41,6 @@ impl Project {
         Ok(Self { dir: dir.to_owned(), checkout })
     }
 
-    pub fn path(&self) -> PathBuf {
-        self.checkout.top.join(self.checkout.folder.as_str())
-    }
-
     /// A path from the command line. As with `git -C`, it is meant from the folder.
     pub fn resolve(&self, path: &Path) -> PathBuf {
         if self.dir == Path::new(".") { path.to_owned() } else { self.dir.join(path) }
@@ -52,7 +48,7 @@ impl Project {
 
     /// The URL in the nearest `cairn.toml`, in the folder or above it.
     pub fn recorded_url(&self) -> anyhow::Result<Option<String>> {
-        let path = self.path();
+        let path = self.checkout.path();
         let Some(file) =
             path.ancestors().map(|folder| folder.join(SETTINGS_FILE)).find(|file| file.exists())
         else {
@@ -125,7 +121,7 @@ impl Project {
     }
 
     fn name_of(&self, folder: &RepoPath) -> anyhow::Result<StackName> {
-        let path = self.path();
+        let path = self.checkout.path();
         let own_name = path.file_name().map_or("root".into(), |name| name.to_string_lossy());
         let name = if folder.is_top() { &own_name } else { folder.as_str() };
         name.parse().with_context(|| {

@@ -11,6 +11,7 @@ use cairn_model::run::Status;
 use console::{Style, measure_text_width, style};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
+use serde_json::json;
 
 pub struct Ui {
     pub is_json: bool,
@@ -39,9 +40,15 @@ impl Ui {
         self.progress(format_args!("{} {line}", style("warning:").yellow().bold().for_stderr()));
     }
 
-    pub fn error(&self, error: &anyhow::Error) {
-        self.show_activity(None);
-        self.progress(format_args!("{} {error:#}", style("error:").red().bold().for_stderr()));
+    pub fn error(&self, error: impl Display) {
+        self.progress(format_args!("{} {error}", style("error:").red().bold().for_stderr()));
+    }
+
+    /// Ends the command. With `--json`, standard output gets its one object all the same.
+    pub fn failure(&self, error: &anyhow::Error) {
+        let error = format!("{error:#}");
+        let _ = self.result(&json!({ "error": error, "runs": [] }), String::new);
+        self.error(error);
     }
 
     /// Text for people, which makes way on standard output when that is for JSON.

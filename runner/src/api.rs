@@ -5,11 +5,11 @@ use std::time::Duration;
 use anyhow::Context;
 use bytes::Bytes;
 use cairn_client::Client;
-use cairn_model::SecretValue;
 use cairn_model::job::{
     Claim, Heartbeat, IdentityRequest, IdentityToken, Instruction, Job, Link, LogChunk, Proposal,
     Report, RoundApplied, Ruling, StateWritten, Transfer,
 };
+use cairn_model::{Digest, SecretValue, TargetName};
 use http::Method;
 
 /// Giving up loses work, and perhaps state, so an outage is sat out for a good while.
@@ -79,6 +79,11 @@ impl JobApi {
 
     pub async fn round_applied(&self, round: usize) -> anyhow::Result<()> {
         self.0.post_idempotent("/job/round-applied", &RoundApplied { round }).await
+    }
+
+    /// The target that has outgrown this local state file, if one has.
+    pub async fn successor_of_state(&self, file: Digest) -> anyhow::Result<Option<TargetName>> {
+        self.0.post_idempotent("/job/successor-of-state", &file).await
     }
 
     pub async fn identity_token(&self, request: &IdentityRequest) -> anyhow::Result<String> {

@@ -9,7 +9,7 @@ use anyhow::Context;
 use cairn_model::job::Job;
 
 use crate::workspace::Workspace;
-use crate::{Host, Mounts, identity};
+use crate::{Host, Machine, identity};
 
 pub type Environment = BTreeMap<OsString, OsString>;
 
@@ -25,11 +25,9 @@ pub fn prepare(host: &Host, job: &Job, workspace: &Workspace) -> anyhow::Result<
         environment.insert("HOME".into(), workspace.scratch().into());
     }
 
-    let place = |path: &str| match host.mounts {
-        Mounts::AtTheirPaths => PathBuf::from(path),
-        Mounts::InsideTheWorkspace => {
-            workspace.scratch().join("mounts").join(path.trim_start_matches('/'))
-        }
+    let place = |path: &str| match host.machine {
+        Machine::Disposable => PathBuf::from(path),
+        Machine::Lasting => workspace.scratch().join("mounts").join(path.trim_start_matches('/')),
     };
     for (mount_path, files) in &job.mounts {
         for (name, content) in files {

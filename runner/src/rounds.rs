@@ -121,11 +121,7 @@ async fn apply(
     if tool.apply().await? == AfterApply::PlanAgain {
         return Ok(None);
     }
-    hooks(
-        context,
-        if context.job.purpose == Purpose::Destroy { Stage::Destroy } else { Stage::Apply },
-    )
-    .await?;
+    hooks(context, if context.job.destroys() { Stage::Destroy } else { Stage::Apply }).await?;
     converged(context, tool, setup.clone()).await.map(Some)
 }
 

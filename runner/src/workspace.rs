@@ -21,12 +21,15 @@ use cairn_model::run::Purpose;
 use cairn_model::{Digest, Hasher};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::Host;
+use crate::{Host, Machine};
 
 pub struct Workspace {
     root: PathBuf,
     workdir: PathBuf,
     owner: Option<u32>,
+    machine: Machine,
+    /// Only for the holder of the lock, since tools don't all share a cache safely.
+    cache: Option<PathBuf>,
     is_kept: AtomicBool,
     _lock: File,
 }
@@ -39,7 +42,7 @@ impl Workspace {
         let lock = File::create(host.work_dir.join(format!("{slug}.lock")))?;
         let name = loop {
             match lock.try_lock() {
-                Ok(()) => break slug,
+                Ok(()) => break slug.clone(),
                 // A plan can do without the usual path, and shouldn't wait for an apply.
                 Err(TryLockError::WouldBlock) if job.purpose == Purpose::Plan => {
                     break job.attempt.to_string();
@@ -50,7 +53,9 @@ impl Workspace {
                 Err(TryLockError::Error(error)) => return Err(error.into()),
             }
         };
-        let root = host.work_dir.canonicalize()?.join(name);
+        let root = host.work_dir.canonicalize()?.join(&name);
+        let cache = (host.machine == Machine::Lasting && name == slug)
+            .then(|| root.with_extension("cache"));
         if root.exists() {
             fs::remove_dir_all(&root).with_context(|| format!("clearing {}", root.display()))?;
         }
@@ -60,6 +65,8 @@ impl Workspace {
             root,
             workdir,
             owner: host.tool_uid,
+            machine: host.machine,
+            cache,
             is_kept: AtomicBool::new(false),
             _lock: lock,
         };
@@ -92,6 +99,15 @@ impl Workspace {
         self.root.join("scratch")
     }
 
+    /// A folder that the target's next run will find as this one leaves it, if there can be one.
+    pub fn cache(&self) -> Option<&Path> {
+        self.cache.as_deref()
+    }
+
+    pub fn outlives_the_task(&self) -> bool {
+        self.machine == Machine::Lasting
+    }
+
     pub fn unpack(&self, archive: &[u8], is_working_files: bool) -> anyhow::Result<()> {
         tar::Archive::new(zstd::Decoder::new(archive)?).unpack(if is_working_files {
             self.files()
@@ -108,11 +124,22 @@ impl Workspace {
 
     /// Replaces a file in one step, for the tool alone to read. A link in its place isn't followed.
     pub fn write(&self, path: &Path, content: impl AsRef<[u8]>) -> anyhow::Result<()> {
+        self.write_with_mode(path, content, 0o600)
+    }
+
+    pub fn write_with_mode(
+        &self,
+        path: &Path,
+        content: impl AsRef<[u8]>,
+        mode: u32,
+    ) -> anyhow::Result<()> {
         let write = || -> io::Result<()> {
             let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
             let missing: Vec<&Path> = folder.ancestors().take_while(|it| !it.exists()).collect();
             fs::create_dir_all(folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            let mut file = tempfile::Builder::new()
+                .permissions(fs::Permissions::from_mode(mode & 0o777))
+                .tempfile_in(folder)?;
             file.write_all(content.as_ref())?;
             if self.owner.is_some() {
                 missing

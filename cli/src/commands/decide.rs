@@ -14,6 +14,7 @@ use super::rollout::conclude;
 use crate::Exit;
 use crate::args::Waiting;
 use crate::connection::Connection;
+use crate::embedded::overtaken::refuse_if_overtaken;
 use crate::follow::Follower;
 
 pub async fn approve(
@@ -35,6 +36,10 @@ pub async fn approve(
         "the plan of run {id} has the digest {}; `cairn show {id}` shows it",
         digest.short()
     );
+
+    if cairn.is_embedded() && run.status == Status::AwaitingApproval {
+        refuse_if_overtaken(cairn, &run).await?;
+    }
 
     // What waits for this run is followed too; the rollout's other runs are not.
     let rollout: RolloutView = cairn.client.get(&format!("/rollouts/{}", id.rollout)).await?;

@@ -13,6 +13,7 @@ use console::style;
 use serde::Serialize;
 
 use crate::connection::Connection;
+use crate::embedded::other_folders;
 use crate::follow::plan_section;
 use crate::ui::{status_style, table};
 
@@ -138,7 +139,13 @@ pub async fn outputs(
         };
         inventory.outputs.iter().map(line).collect()
     };
-    print_inventories(cairn, InventoryFilter { name, show_secrets }, values, lines).await
+    print_inventories(
+        cairn,
+        InventoryFilter { name, show_secrets, resources: false },
+        values,
+        lines,
+    )
+    .await
 }
 
 pub async fn resources(cairn: &Connection<'_>, name: Option<TargetName>) -> anyhow::Result<()> {
@@ -154,7 +161,7 @@ pub async fn resources(cairn: &Connection<'_>, name: Option<TargetName>) -> anyh
     };
     print_inventories(
         cairn,
-        InventoryFilter { name, show_secrets: false },
+        InventoryFilter { name, show_secrets: false, resources: true },
         |inventory| inventory.resources.clone(),
         lines,
     )
@@ -169,7 +176,10 @@ async fn print_inventories<T: Serialize>(
 ) -> anyhow::Result<()> {
     let inventories: Inventories = cairn.client.query("/inventories", &filter).await?;
     if inventories.is_empty() {
-        cairn.ui.progress("Nothing has been applied.");
+        if cairn.is_embedded() {
+            other_folders::refuse_if_kept_above(cairn.project).await?;
+        }
+        cairn.ui.progress("No apply has succeeded yet; `cairn runs` lists those that were tried.");
     }
     let section = |(target, inventory): (&TargetName, &Inventory)| {
         let indented: String = lines(inventory)

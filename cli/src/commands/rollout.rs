@@ -24,7 +24,10 @@ pub async fn start(
     let started: Started = cairn.client.post("/rollouts", &request).await?;
     let runs = follower.follow(&started.rollout).await?;
     if runs.is_empty() {
-        let place = cairn.url.clone().unwrap_or_else(|| cairn.project.path().display().to_string());
+        let place = cairn
+            .url
+            .clone()
+            .unwrap_or_else(|| cairn.project.checkout.path().display().to_string());
         anyhow::bail!(
             "there is nothing to {purpose}: {place} has no stack definitions, Terraform roots or Stack deployments"
         );

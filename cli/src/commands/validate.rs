@@ -30,14 +30,14 @@ pub fn validate(project: &Project, files: &[PathBuf], ui: &Ui) -> anyhow::Result
             Vec::new(),
             vec![format!(
                 "{} has no definitions, Terraform roots or Terraform Stacks",
-                project.path().display()
+                project.checkout.path().display()
             )],
         ),
         Ok(definitions) => {
             (definitions.stacks.keys().cloned().collect(), check_stacks(project, &definitions, ui))
         }
     };
-    errors.iter().for_each(|error| ui.error(&anyhow::anyhow!("{error}")));
+    errors.iter().for_each(|error| ui.error(error));
     let summary = || match (errors.is_empty(), stacks.len()) {
         (false, _) => String::new(),
         (true, 1) => "1 stack is valid.\n".to_owned(),
@@ -68,11 +68,12 @@ fn check_stacks(project: &Project, definitions: &Definitions, ui: &Ui) -> Vec<St
             checkout.top.join(source.workdir.as_str()).read_dir().into_iter().flatten().flatten();
         let mut names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
         if !names.any(|file| is_component_file(&file) || is_deployment_file(&file)) {
-            errors.extend(
-                tree.capture(&source, &stack.settings)
-                    .err()
-                    .map(|error| format!("{name}: {error:#}")),
-            );
+            match tree.capture(&source, &stack.settings) {
+                Ok(capture) => errors.extend(capture.unparsable.iter().map(|file| {
+                    format!("{file}: the syntax is broken; `cairn plan {name}` says where")
+                })),
+                Err(error) => errors.push(format!("{name}: {error:#}")),
+            }
         } else if checked.insert(source.workdir.clone()) {
             let problems =
                 cairn_stacks::Stack::validate(&Disk(checkout.top.clone()), source.workdir.as_str());

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::bail;
+use anyhow::anyhow;
 use cairn_embedded::DataFolder;
 use cairn_model::TargetName;
 use cairn_model::definition::Definitions;
@@ -42,7 +42,7 @@ pub async fn refuse_shared_roots(
     project: &Project,
     definitions: &Definitions,
 ) -> anyhow::Result<()> {
-    let (checkout, here) = (&project.checkout, project.path());
+    let (checkout, here) = (&project.checkout, project.checkout.path());
     // Whoever sets CAIRN_HOME has said which state they mean.
     if checkout.data_folder != here.join(DATA_FOLDER) {
         return Ok(());
@@ -61,11 +61,28 @@ pub async fn refuse_shared_roots(
             occupied_targets(&folder.join(DATA_FOLDER), &cairn_source::checkout(folder)?.top)
                 .await?;
         if let Some((target, root)) = occupied.iter().find(|(_, root)| roots.contains(root)) {
-            let (root, folder) = (root.display(), folder.display());
-            bail!(
-                "the state of {root} is in {folder}/{DATA_FOLDER}, as {target}, and from here it would be planned from empty; run `cairn -C {folder}` instead"
-            );
+            return Err(kept_elsewhere(target, root, folder));
         }
     }
     Ok(())
+}
+
+/// Says where the state is, when a folder above has applied this one.
+pub async fn refuse_if_kept_above(project: &Project) -> anyhow::Result<()> {
+    let here = project.checkout.path();
+    let is_own_data = project.checkout.data_folder == here.join(DATA_FOLDER);
+    for folder in here.ancestors().skip(1).filter(|_| is_own_data) {
+        let occupied = occupied_targets(&folder.join(DATA_FOLDER), &project.checkout.top).await?;
+        if let Some((target, root)) = occupied.iter().find(|(_, root)| root.starts_with(&here)) {
+            return Err(kept_elsewhere(target, root, folder));
+        }
+    }
+    Ok(())
+}
+
+fn kept_elsewhere(target: &TargetName, root: &Path, folder: &Path) -> anyhow::Error {
+    let (root, folder) = (root.display(), folder.display());
+    anyhow!(
+        "the state of {root} is in {folder}/{DATA_FOLDER}, as {target}, and from here it would seem empty; run `cairn -C {folder}` instead"
+    )
 }

@@ -133,6 +133,7 @@ fn unopened(id: RunId, member: &Member, next: Move, created_at: Timestamp) -> Ru
         status,
         changes: Default::default(),
         purpose: member.purpose,
+        is_removal: member.work.as_ref().is_ok_and(|work| work.removal.is_some()),
         started_by: None,
         commit: None,
         rounds: Vec::new(),

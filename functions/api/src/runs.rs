@@ -3,9 +3,10 @@
 use axum::Json;
 use axum::extract::{Path, Query};
 use axum::http::header;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Redirect, Response};
 use cairn_model::RunId;
 use cairn_model::api::{Approve, RunFilter, RunList, RunView};
+use cairn_ports::Access;
 use cairn_store::keys;
 use cairn_workflow::Event;
 
@@ -14,6 +15,8 @@ use crate::{Caller, State};
 
 const DEFAULT_LIMIT: usize = 50;
 const MAX_LIMIT: usize = 1000;
+/// Lambda answers with at most 6 MB, after escaping the body once more.
+const LARGEST_INLINE_PLAN: usize = 2 << 20;
 
 pub async fn list(api: State, _: Caller, Query(filter): Query<RunFilter>) -> Reply<RunList> {
     let limit = filter.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MAX_LIMIT);
@@ -29,11 +32,17 @@ pub async fn plan(
     api: State,
     _: Caller,
     Path((id, round)): Path<(RunId, usize)>,
-) -> Result<impl IntoResponse, ApiError> {
+) -> Result<Response, ApiError> {
     let json = api.store.blobs().get(&keys::plan(&id, round)).await?;
     let json =
         json.ok_or_else(|| ApiError::not_found(format!("run {id} has no plan for round {round}")))?;
-    Ok(([(header::CONTENT_TYPE, "application/json")], json))
+    if json.len() > LARGEST_INLINE_PLAN && api.local.is_none() {
+        return Ok(Redirect::to(
+            &api.store.blobs().link(&keys::plan(&id, round), Access::Read).await?,
+        )
+        .into_response());
+    }
+    Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response())
 }
 
 pub async fn approve(

@@ -95,6 +95,9 @@ pub async fn inventories(
         );
     let mut inventories: Inventories =
         reads.buffered(32).try_collect::<Vec<_>>().await?.into_iter().flatten().collect();
+    for inventory in inventories.values_mut() {
+        if filter.resources { inventory.outputs.clear() } else { inventory.resources.clear() }
+    }
     let outputs = inventories.values_mut().flat_map(|inventory| inventory.outputs.values_mut());
     for output in outputs.filter(|output| output.sensitive && !filter.show_secrets) {
         output.value = "(sensitive)".into();

@@ -12,6 +12,9 @@ use cairn_store::{Catalog, StackRecord, Store};
 use crate::links::{link, targets_read};
 use crate::survey::{Survey, Unit, unit};
 
+/// The targets that read from each target.
+type Readers<'a> = BTreeMap<TargetName, Vec<&'a TargetName>>;
+
 /// Why members are being added.
 pub struct Cause {
     pub purpose: Purpose,
@@ -67,10 +70,16 @@ impl<'a> GraphBuilder<'a> {
 
     /// Adds a surveyed target, unless it is a member already.
     pub fn add(&mut self, target: &TargetName, cause: &Cause) {
-        let Some(unit) = unit(self.surveys, target).filter(|_| !self.members.contains_key(target))
-        else {
-            return;
-        };
+        if !self.members.contains_key(target)
+            && let Some(member) = self.member(target, cause)
+        {
+            let reads = targets_read(&member.imports);
+            self.members.insert(target.clone(), (member, reads));
+        }
+    }
+
+    pub fn member(&self, target: &TargetName, cause: &Cause) -> Option<Member> {
+        let unit = unit(self.surveys, target)?;
         let mut member =
             Member { group: unit.group.clone(), ..cause.member(target.clone(), unit.work.clone()) };
         if unit.destroy && cause.purpose == Purpose::Apply {
@@ -80,8 +89,7 @@ impl<'a> GraphBuilder<'a> {
             Ok(imports) => member.imports = imports,
             Err(error) => member.work = Err(error),
         }
-        let reads = targets_read(&member.imports);
-        self.members.insert(target.clone(), (member, reads));
+        Some(member)
     }
 
     pub fn add_failure(&mut self, target: TargetName, error: &str, cause: &Cause) {
@@ -133,25 +141,51 @@ impl<'a> GraphBuilder<'a> {
     /// Adds the targets that read from members, or from the `republished` stacks. Each runs only
     /// if the values that it reads turn out to have changed.
     pub fn add_dependents(&mut self, republished: &BTreeSet<&StackName>) {
-        let mut readers = BTreeMap::<TargetName, Vec<&TargetName>>::new();
-        let mut unvisited = Vec::new();
-        let live =
-            self.surveys.iter().filter(|(name, _)| self.is_live(name)).flat_map(|(_, stack)| stack);
-        for (target, unit) in live.flat_map(|stack| &stack.units) {
-            for upstream in targets_read(&self.imports(unit).unwrap_or_default()) {
-                readers.entry(upstream).or_default().push(target);
-            }
-            if unit.imports.iter().any(|(stack, _)| republished.contains(stack)) {
-                unvisited.push(target);
-            }
-        }
-        unvisited.extend(self.members.keys().filter_map(|member| readers.get(member)).flatten());
+        let readers = self.readers();
+        let of_stacks = self
+            .live_units()
+            .filter(|(_, unit)| unit.imports.iter().any(|(stack, _)| republished.contains(stack)));
+        let of_members =
+            self.members.keys().filter_map(|member| readers.get(member)).flatten().copied();
+        self.add_with_readers(
+            of_stacks.map(|(target, _)| target).chain(of_members).collect(),
+            &readers,
+        );
+    }
+
+    pub fn add_readers_of(&mut self, upstream: &TargetName, except: &BTreeSet<&TargetName>) {
+        let readers = self.readers();
+        let direct = readers
+            .get(upstream)
+            .into_iter()
+            .flatten()
+            .copied()
+            .filter(|reader| !except.contains(reader));
+        self.add_with_readers(direct.collect(), &readers);
+    }
+
+    fn add_with_readers(&mut self, mut unvisited: Vec<&'a TargetName>, readers: &Readers<'a>) {
         while let Some(target) = unvisited.pop() {
             if !self.members.contains_key(target) {
                 self.add(target, &Cause::change(&self.catalog.stacks[&target.stack].value));
                 unvisited.extend(readers.get(target).into_iter().flatten());
             }
         }
+    }
+
+    fn live_units(&self) -> impl Iterator<Item = (&'a TargetName, &'a Unit)> {
+        let live = self.surveys.iter().filter(|(name, _)| self.is_live(name));
+        live.flat_map(|(_, stack)| stack).flat_map(|stack| &stack.units)
+    }
+
+    fn readers(&self) -> Readers<'a> {
+        let mut readers = Readers::new();
+        for (target, unit) in self.live_units() {
+            for upstream in targets_read(&self.imports(unit).unwrap_or_default()) {
+                readers.entry(upstream).or_default().push(target);
+            }
+        }
+        readers
     }
 
     pub async fn finish(mut self) -> anyhow::Result<Graph> {

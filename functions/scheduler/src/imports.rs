@@ -11,7 +11,7 @@ use cairn_store::keys;
 use crate::Scheduler;
 
 impl Scheduler {
-    /// Completes the work's snapshot and fingerprint, or says how the run ends without the values.
+    /// Completes the work's snapshot, or says how the run ends without the values.
     pub(crate) async fn with_upstream_values(
         &self,
         member: &Member,
@@ -44,8 +44,8 @@ impl Scheduler {
         let surveyed: Snapshot = self.store.document(&work.snapshot).await?;
         let snapshot =
             Snapshot { imports: member.imports.clone(), upstream: Some(upstream), ..surveyed };
-        let fingerprint = Digest::of_json(&(work.fingerprint, &member.imports, upstream));
-        Ok(Ok(Work { snapshot: self.store.put_document(&snapshot).await?, fingerprint, ..work }))
+        let inputs = Some(Digest::of_json(&(&member.imports, upstream)));
+        Ok(Ok(Work { snapshot: self.store.put_document(&snapshot).await?, inputs, ..work }))
     }
 
     /// Only the outputs that the publications read, so that the others reach no downstream task.

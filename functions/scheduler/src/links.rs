@@ -28,6 +28,18 @@ pub fn link(members: Vec<(Member, BTreeSet<TargetName>)>) -> Graph {
     for _ in &members {
         order.add_node(());
     }
+    for successor in 0..members.len() {
+        // What may be a rename isn't offered for destruction before the new name has been tried.
+        let former = members[successor]
+            .work
+            .as_ref()
+            .ok()
+            .and_then(|work| index_of.get(work.lookalike.as_ref()?));
+        if let Some(&former) = former.filter(|_| members[successor].purpose != Purpose::Destroy) {
+            members[former].after.push(successor);
+            order.add_edge(NodeIndex::new(successor), NodeIndex::new(former), ());
+        }
+    }
     for (reader, reads) in reads.iter().enumerate() {
         for &upstream in reads.iter().filter_map(|target| index_of.get(target)) {
             let is_teardown =

@@ -39,13 +39,16 @@ impl GraphBuilder<'_> {
             (Consent::GivenBy(_), Purpose::Destroy) => cause.consent.clone(),
             _ => Consent::Ask,
         };
-        let cause = Cause { purpose: Purpose::Destroy, trigger: cause.trigger.clone(), consent };
+        let is_plan = cause.purpose == Purpose::Plan;
+        let purpose = if is_plan { Purpose::Plan } else { Purpose::Destroy };
+        let cause = Cause { purpose, trigger: cause.trigger.clone(), consent };
         let removal = Some(if record.stack.detach { Removal::Detach } else { Removal::Destroy });
         let mut gone = self.selected(selector);
         gone.retain(|target| {
             !is_finished(target, record)
                 && remaining.is_none_or(|units| !units.contains_key(&target.name))
         });
+        gone.retain(|target| !is_plan || (target.is_occupied() && !record.stack.detach));
         for target in &gone {
             self.add_destroy(target, &cause, recency, removal).await?;
         }
@@ -99,11 +102,11 @@ impl GraphBuilder<'_> {
     /// Marks each new target that may be a deleted one under another name.
     pub(crate) async fn mark_lookalikes(&mut self) -> anyhow::Result<()> {
         let mut orphans = Vec::new();
-        for target in self
-            .targets
-            .iter()
-            .filter(|(stack, _)| !self.is_live(stack))
-            .flat_map(|(_, targets)| targets)
+        // A stack whose folder was renamed under it can't be surveyed.
+        let is_gone =
+            |stack| !self.is_live(stack) || matches!(self.surveys.get(stack), Some(Err(_)));
+        for target in
+            self.targets.iter().filter(|(stack, _)| is_gone(stack)).flat_map(|(_, targets)| targets)
         {
             if let Some(footprint) =
                 target.footprint.as_ref().filter(|footprint| footprint.occupied)

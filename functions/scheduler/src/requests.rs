@@ -1,6 +1,6 @@
 //! Turns a person's request into a rollout's graph.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Context;
 use cairn_model::rollout::{Progress, Request, Rollout};
@@ -37,7 +37,12 @@ impl Scheduler {
 
     async fn graph_for(&self, request: &Request) -> anyhow::Result<Progress> {
         let catalog = self.store.catalog().await?;
-        let everything = || catalog.stacks.keys().cloned().map(TargetName::from).collect();
+        // Several folders may share a data folder, and each has only its own stacks.
+        let own = catalog
+            .stacks
+            .iter()
+            .filter(|(_, it)| it.value.checkout.is_none() || it.value.checkout == request.checkout);
+        let everything = || own.map(|(name, _)| name.clone().into()).collect();
         let selectors: Vec<TargetName> =
             if request.names.is_empty() { everything() } else { request.names.clone() };
         if let Some(unknown) =
@@ -62,17 +67,11 @@ impl Scheduler {
         };
         let mut graph = GraphBuilder::new(&self.store, &catalog, &surveys).await?;
         for selector in &selectors {
-            let removals =
-                request.purpose != Purpose::Plan && graph.add_removals(selector, &cause).await?;
+            let removals = graph.add_removals(selector, &cause).await?;
             match surveys
                 .get(&selector.stack)
                 .filter(|_| !catalog.stacks[&selector.stack].value.removed)
             {
-                None if request.purpose == Purpose::Plan && !request.names.is_empty() => {
-                    return Ok(Progress::Refused(format!(
-                        "{selector} is deleted; `cairn destroy {selector}` plans its destruction"
-                    )));
-                }
                 None if !removals => self.retire(&selector.stack).await?,
                 None => {}
                 Some(Err(_))
@@ -192,12 +191,12 @@ fn places<'a>(
     request: &Request,
     stacks: impl Iterator<Item = (&'a StackName, &'a StackRecord)>,
 ) -> (Vec<(Place, Vec<StackName>)>, Survey) {
-    let checkout =
-        request.checkout.as_ref().map(|checkout| (checkout, Tree::of_checkout(checkout)));
+    let mut trees = BTreeMap::new();
     let (mut places, mut homeless) = (Vec::<(Place, Vec<StackName>)>::new(), Survey::new());
     for (name, record) in stacks {
         let origin = catalog.origin(&record.stack);
-        let local = checkout.as_ref().filter(|(checkout, tree)| {
+        let local = record.checkout.as_ref().or(request.checkout.as_ref()).filter(|checkout| {
+            let tree = trees.entry(&checkout.top).or_insert_with(|| Tree::of_checkout(checkout));
             let source = &record.stack.source;
             let url =
                 origin.as_ref().ok().and_then(Option::as_ref).map(|origin| &origin.repository.url);
@@ -206,7 +205,7 @@ fn places<'a>(
                 && tree.holds(checkout, source, url)
         });
         let place = match (local, origin) {
-            (Some((checkout, _)), _) => Place::Folder((*checkout).clone()),
+            (Some(checkout), _) => Place::Folder(checkout.clone()),
             (None, Ok(Some(origin))) => Place::Git(origin),
             (None, unusable) => {
                 let error = unusable.err().unwrap_or_else(|| {

@@ -1,10 +1,9 @@
 //! Opens the runs of a rollout as their turns come.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use anyhow::Context;
-use cairn_model::rollout::{Graph, Member, Progress, Rollout};
-use cairn_model::run::{Run, Status};
+use cairn_model::rollout::Member;
+use cairn_model::run::{Purpose, Removal, Run, Status, Work};
 use cairn_model::target::Target;
 use cairn_model::{HostId, RolloutId, RunId};
 use cairn_store::retrying;
@@ -14,18 +13,19 @@ use crate::Scheduler;
 
 impl Scheduler {
     pub(crate) async fn advance(&self, id: &RolloutId, host: Option<HostId>) -> anyhow::Result<()> {
-        let rollout = self
-            .store
-            .get::<Rollout>(id)
-            .await?
-            .with_context(|| format!("there is no rollout {id}"))?;
-        let Progress::Resolved(digest) = rollout.value.progress else { return Ok(()) };
-        let graph: Graph = self.store.document(&digest).await?;
+        let Some(mut graph) = self.store.graph(id).await? else { return Ok(()) };
         let runs = self.store.runs_of(id, graph.members.len()).await?;
         let standings: Vec<Standing> = runs.iter().map(|run| Standing::of(run.as_ref())).collect();
         let awaited: HashSet<usize> =
             graph.members.iter().flat_map(|member| member.after.iter().copied()).collect();
-        for (index, next) in advance(&graph, &standings) {
+        let moves: BTreeMap<usize, Move> = advance(&graph, &standings).into_iter().collect();
+        if host.is_none() {
+            let waited = graph.members.iter_mut().enumerate().filter(|(index, member)| {
+                !member.after.is_empty() && moves.get(index) == Some(&Move::Start)
+            });
+            self.bring_up_to_date(waited.map(|(_, member)| member).collect()).await?;
+        }
+        for (index, next) in moves {
             let end = match next {
                 Move::Wait(_) => continue,
                 Move::Start => None,
@@ -64,6 +64,18 @@ impl Scheduler {
         let work = match (end, &member.work) {
             (Some(end), _) => Err(end),
             (None, Err(error)) => Err((Status::Failed, error.clone())),
+            (None, Ok(work))
+                if work.removal == Some(Removal::Destroy)
+                    && self.store.heir_of(&target).await?.is_some() =>
+            {
+                match member.purpose {
+                    Purpose::Plan => Err((
+                        Status::Unchanged,
+                        "deleted; another stack now has its backend".to_owned(),
+                    )),
+                    _ => Ok(Work { removal: Some(Removal::HandOver), ..work.clone() }),
+                }
+            }
             (None, Ok(work)) => self.with_upstream_values(member, &target, work.clone()).await?,
         };
         let decision = open(

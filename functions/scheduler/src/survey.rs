@@ -269,6 +269,7 @@ pub fn work(
     Ok(Work {
         snapshot,
         fingerprint,
+        inputs: None,
         recency,
         commit: None,
         approval: record.stack.approval,

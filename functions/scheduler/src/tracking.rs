@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cairn_model::definition::Origin;
-use cairn_model::rollout::{Graph, Progress, Rollout};
+use cairn_model::rollout::Graph;
 use cairn_model::{Digest, Message, RemoteKey, StackName};
 use cairn_store::{Catalog, Stored, TrackedRef, Transaction, retrying};
 use jiff::SignedDuration;
@@ -99,16 +99,7 @@ impl Scheduler {
         if let Some(stacks) = tracked_stacks(&catalog).remove(origin) {
             after = TrackedRef { origin: after.origin, ..before };
             let graph = self.read_ref(&catalog, origin, stacks, &mut after).await?;
-            if !graph.members.is_empty() {
-                let id = self.store.new_rollout_id();
-                let progress = Progress::Resolved(self.store.put_document(&graph).await?);
-                transaction.put(
-                    &id,
-                    None,
-                    &Rollout { id: id.clone(), created_at: self.store.now(), progress },
-                );
-                transaction.send([Message::Advance { rollout: id, host: None }]);
-            }
+            self.add_rollout(&mut transaction, graph).await?;
         }
         transaction.put(&id, read.as_ref(), &after);
         self.store.commit(transaction).await

@@ -1,7 +1,6 @@
 //! Has the tool evaluate a target's rules.
 
 use cairn_model::plan::{Plan, Verdict};
-use cairn_model::run::Purpose;
 use cairn_stacks::{Files, Message, Operation, Outcome, Rules, ToolDiagnostic};
 
 use super::generated::{Retelling, Source, diagnostics};
@@ -24,7 +23,7 @@ pub fn situation<'a>(
     cairn_stacks::Context {
         deployment: target.deployment.as_deref().unwrap_or(target.stack.as_str()),
         operation: Operation::Plan,
-        destroy: context.job.purpose == Purpose::Destroy,
+        destroy: context.job.destroys(),
         plan,
         components: Vec::new(),
         replans: 0,

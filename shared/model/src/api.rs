@@ -139,6 +139,8 @@ pub struct RunView {
     /// Summed over its rounds.
     pub changes: Counts,
     pub purpose: Purpose,
+    /// It destroys a target whose definition or deployment is gone.
+    pub is_removal: bool,
     /// A user's name, or the stack's `actor`.
     pub started_by: Option<String>,
     pub commit: Option<Commit>,
@@ -154,6 +156,7 @@ impl From<Run> for RunView {
         Self {
             status: run.status(),
             changes: run.changes(),
+            is_removal: run.work.as_ref().is_some_and(|work| work.removal.is_some()),
             id: run.id,
             target: run.target,
             purpose: run.purpose,
@@ -237,6 +240,9 @@ pub struct InventoryFilter {
     pub name: Option<TargetName>,
     #[serde(default)]
     pub show_secrets: bool,
+    /// Resources can be many, so an answer has either them or the outputs.
+    #[serde(default)]
+    pub resources: bool,
 }
 
 pub type Inventories = BTreeMap<TargetName, Inventory>;

@@ -37,6 +37,8 @@ pub struct Job {
     pub token: SecretValue,
     pub attempt: Attempt,
     pub purpose: Purpose,
+    /// The target's definition or deployment is gone.
+    pub is_removal: bool,
     pub snapshot: Snapshot,
     pub environment: Vec<Variable>,
     /// Each mount path's files.
@@ -53,6 +55,12 @@ pub struct Job {
     pub round: usize,
     /// That round is planned and approved: restore its working files and apply it.
     pub approved: bool,
+}
+
+impl Job {
+    pub fn destroys(&self) -> bool {
+        self.purpose == Purpose::Destroy || self.is_removal
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -45,6 +45,10 @@ pub enum Message {
     StopTask {
         attempt: Attempt,
     },
+    /// A deployment was applied, so its readers may need to run.
+    Applied {
+        run: RunId,
+    },
     /// Forget a deleted stack if nothing of it is left.
     Retire {
         stack: StackName,
@@ -82,6 +86,7 @@ impl Message {
             | Self::Launch { .. }
             | Self::CheckTask { .. }
             | Self::StopTask { .. }
+            | Self::Applied { .. }
             | Self::Retire { .. } => QueueName::Scheduler,
         }
     }
@@ -89,7 +94,7 @@ impl Message {
     /// The run that it is about, for logs.
     pub fn run(&self) -> Option<&RunId> {
         match self {
-            Self::Reconsider { run } => Some(run),
+            Self::Reconsider { run } | Self::Applied { run } => Some(run),
             Self::Launch { attempt }
             | Self::CheckTask { attempt }
             | Self::StopTask { attempt }

@@ -138,7 +138,10 @@ pub enum Consent {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Work {
     pub snapshot: Digest,
+    /// Of the code, the definition and the secrets.
     pub fingerprint: Digest,
+    /// Of the upstream values that it reads, which are fixed when the run is opened.
+    pub inputs: Option<Digest>,
     pub recency: Recency,
     /// `None` when the files came from a folder.
     pub commit: Option<Commit>,
@@ -161,6 +164,8 @@ pub struct Work {
 pub enum Removal {
     Destroy,
     Detach,
+    /// Another target now has the same backend, and so the resources.
+    HandOver,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -70,3 +70,9 @@ pub struct Checkout {
     /// Cairn's own data, which is never part of a snapshot.
     pub data_folder: PathBuf,
 }
+
+impl Checkout {
+    pub fn path(&self) -> PathBuf {
+        self.top.join(self.folder.as_str())
+    }
+}

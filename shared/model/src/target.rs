@@ -67,6 +67,7 @@ impl Target {
 pub struct Wanted {
     pub run: RunId,
     pub fingerprint: Digest,
+    pub inputs: Option<Digest>,
     pub recency: Recency,
 }
 
@@ -102,7 +103,7 @@ pub enum StateHome {
     },
     Backend {
         kind: String,
-        /// Of the backend's block and the selected workspace.
+        /// Of the backend's settings as `init` resolved them, and the selected workspace.
         address: Digest,
     },
 }
@@ -112,8 +113,6 @@ pub enum StateHome {
 pub struct Applied {
     /// Its report holds the inventory.
     pub attempt: Attempt,
-    pub fingerprint: Digest,
     /// The approval rules that may approve by themselves.
     pub rules: Digest,
-    pub resources: usize,
 }

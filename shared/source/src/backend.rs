@@ -4,14 +4,11 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
-use cairn_model::Digest;
+
 use cairn_model::definition::Engine;
-use hcl_edit::Decorate;
-use hcl_edit::expr::{Expression, ObjectKey};
-use hcl_edit::structure::{Body, Structure};
-use hcl_edit::visit_mut::{self, VisitMut};
 use serde_json::Value;
 
+use crate::config::literal::settings_of;
 use crate::config::{FileKind, Role, json, native};
 
 /// The blocks inside `terraform` that place the state, and how many labels each has.
@@ -21,8 +18,6 @@ const STATE_BLOCKS: [(&str, usize); 3] = [("backend", 1), ("cloud", 0), ("state_
 pub struct Backend {
     /// Such as `s3`, `local` or `cloud`.
     pub kind: String,
-    /// A hash of its settings, which formatting, comments and order don't change.
-    pub text: Digest,
     /// A local backend's `path`.
     pub local_path: Option<String>,
 }
@@ -51,13 +46,14 @@ fn describe(kind: String, settings: json::Body) -> Result<Backend> {
         Some(Value::String(path)) if !path.contains("${") => Some(path.clone()),
         Some(_) => bail!("the local backend's path is computed; write it as a plain string"),
     };
-    let mut settings = Value::Object(settings);
-    settings.sort_all_objects();
-    Ok(Backend { text: Digest::of_json(&(&kind, settings)), kind, local_path })
+    Ok(Backend { kind, local_path })
 }
 
 /// Ordinary files by name, then override files by name.
-fn files_in_load_order(workdir: &Path, engine: Engine) -> Result<Vec<(String, FileKind)>> {
+pub(crate) fn files_in_load_order(
+    workdir: &Path,
+    engine: Engine,
+) -> Result<Vec<(String, FileKind)>> {
     let mut files = Vec::new();
     for entry in
         fs::read_dir(workdir).with_context(|| format!("can't list {}", workdir.display()))?
@@ -89,9 +85,7 @@ fn in_json(text: &str) -> Result<Option<(String, json::Body)>> {
     for (_, terraform) in json::blocks(&file, "terraform", 0) {
         for (name, label_count) in STATE_BLOCKS {
             for (labels, body) in json::blocks(terraform, name, label_count) {
-                let mut settings = body.clone();
-                settings.remove(json::COMMENT);
-                last = Some((kind_of(name, labels.first().copied()), settings));
+                last = Some((kind_of(name, labels.first().copied()), body.clone()));
             }
         }
     }
@@ -109,50 +103,4 @@ fn in_native(text: &str) -> Result<Option<(String, json::Body)>> {
         let label = block.labels.first().map(|label| label.as_str());
         (kind_of(&block.ident, label), settings_of(&block.body))
     }))
-}
-
-/// A body as the JSON syntax would write it.
-fn settings_of(body: &Body) -> json::Body {
-    let setting = |structure: &Structure| match structure {
-        Structure::Attribute(attribute) => {
-            (attribute.key.as_str().to_owned(), value_of(&attribute.value))
-        }
-        Structure::Block(block) => {
-            (block.ident.as_str().to_owned(), Value::Object(settings_of(&block.body)))
-        }
-    };
-    body.iter().map(setting).collect()
-}
-
-fn value_of(expression: &Expression) -> Value {
-    match expression {
-        Expression::Null(_) => Value::Null,
-        Expression::Bool(value) => Value::Bool(*value.value()),
-        Expression::String(text) => text.as_str().into(),
-        Expression::Array(items) => items.iter().map(value_of).collect(),
-        Expression::Object(fields) => {
-            let name = |key: &ObjectKey| match key {
-                ObjectKey::Ident(name) => name.as_str().to_owned(),
-                ObjectKey::Expression(key) => key.as_str().map_or_else(|| text_of(key), Into::into),
-            };
-            fields.iter().map(|(key, value)| (name(key), value_of(value.expr()))).collect()
-        }
-        _ => match expression.as_number().and_then(|number| number.as_i64()) {
-            Some(integer) => integer.into(),
-            None => text_of(expression).into(),
-        },
-    }
-}
-
-fn text_of(expression: &Expression) -> String {
-    struct Unformat;
-    impl VisitMut for Unformat {
-        fn visit_expr_mut(&mut self, expression: &mut Expression) {
-            expression.decor_mut().clear();
-            visit_mut::visit_expr_mut(self, expression);
-        }
-    }
-    let mut expression = expression.clone();
-    Unformat.visit_expr_mut(&mut expression);
-    format!("${{{expression}}}")
 }

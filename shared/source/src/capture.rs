@@ -19,6 +19,8 @@ pub struct Capture {
     pub files: Digest,
     /// The workdir's own `TYPE.NAME`, `module.NAME` and `component.NAME`.
     pub declared: BTreeSet<String>,
+    /// Files with broken syntax. That is no error here, since the tool reports it better.
+    pub unparsable: BTreeSet<String>,
     pub units: Vec<Unit>,
     pub publications: BTreeMap<String, Publication>,
     /// What the archive holds, with everything below.
@@ -81,6 +83,13 @@ impl Tree {
             (vec![Unit::plain(self.hash(&deciding, &[])?)], BTreeMap::new())
         };
         let files = self.hash(&listing, &[])?;
-        Ok(Capture { files, declared: reads.declared, units, publications, listing })
+        Ok(Capture {
+            files,
+            declared: reads.declared,
+            unparsable: reads.unparsable,
+            units,
+            publications,
+            listing,
+        })
     }
 }

@@ -17,6 +17,7 @@ pub(crate) struct Reads<'a> {
     pub declared: BTreeSet<String>,
     /// Why the result may depend on any file of the tree.
     pub opaque: Option<String>,
+    pub unparsable: BTreeSet<String>,
     /// Why commands may open any file of the tree.
     pub commands: Option<String>,
     nodes: BTreeMap<PathBuf, Rc<Node>>,
@@ -34,6 +35,7 @@ impl<'a> Reads<'a> {
             workdir,
             declared: BTreeSet::new(),
             opaque: None,
+            unparsable: BTreeSet::new(),
             commands: (!settings.hooks.is_empty()).then(|| "the stack has hooks".to_owned()),
             nodes: BTreeMap::new(),
             unexplored: Vec::new(),
@@ -99,7 +101,8 @@ impl<'a> Reads<'a> {
                     let path = join(&folder, source).with_context(|| {
                         format!(
                             "{}: the module source {source:?} leaves the repository; move the \
-                             module into it, or call it by a git or registry address",
+                             module into it, or call it by a git or registry address. Outside a git \
+                             checkout, run cairn from a folder that holds both",
                             file.shown()
                         )
                     })?;
@@ -115,6 +118,9 @@ impl<'a> Reads<'a> {
         let facts = self.tree.facts(file)?;
         if let Some(reason) = facts.opaque {
             self.opaque.get_or_insert_with(|| format!("{} {reason}", file.shown()));
+        }
+        if facts.is_broken {
+            self.unparsable.insert(file.shown().to_string());
         }
         if facts.has_provisioner {
             self.commands.get_or_insert_with(|| format!("{} has a provisioner", file.shown()));

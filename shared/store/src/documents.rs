@@ -1,10 +1,11 @@
 //! JSON that is too large for a table item.
 
 use anyhow::Context;
-use cairn_model::Digest;
 use cairn_model::inventory::Inventory;
 use cairn_model::job::Report;
+use cairn_model::rollout::{Graph, Progress, Rollout};
 use cairn_model::target::Target;
+use cairn_model::{Digest, RolloutId};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -32,6 +33,20 @@ impl Store {
 
     pub async fn document<T: DeserializeOwned>(&self, digest: &Digest) -> anyhow::Result<T> {
         self.required_json(&keys::document(digest)).await
+    }
+
+    /// `None` until the rollout is resolved.
+    pub async fn graph(&self, id: &RolloutId) -> anyhow::Result<Option<Graph>> {
+        match self
+            .get::<Rollout>(id)
+            .await?
+            .with_context(|| format!("there is no rollout {id}"))?
+            .value
+            .progress
+        {
+            Progress::Resolved(digest) => self.document(&digest).await.map(Some),
+            Progress::Requested(_) | Progress::Refused(_) => Ok(None),
+        }
     }
 
     /// What the target held after its last successful run.

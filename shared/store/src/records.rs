@@ -8,6 +8,7 @@ use cairn_model::api::User;
 use cairn_model::definition::{Cluster, ConfigMap, Origin, Repository, Stack};
 use cairn_model::rollout::Rollout;
 use cairn_model::run::Run;
+use cairn_model::snapshot::Checkout;
 use cairn_model::target::Target;
 use cairn_model::{
     Digest, ObjectRef, RemoteKey, RolloutId, RunId, StackName, TargetName, UserName,
@@ -66,8 +67,8 @@ pub struct StackRecord {
     pub since: u64,
     /// Deleted, and kept until its resources are destroyed.
     pub removed: bool,
-    /// Read from the embedded mode's folder, rather than synced by a person.
-    pub from_checkout: bool,
+    /// The embedded mode's folder that it was read from. `None` when a person synced it.
+    pub checkout: Option<Checkout>,
 }
 
 /// Says where a Secret's values are, and holds none of them.

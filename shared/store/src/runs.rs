@@ -1,12 +1,12 @@
 //! Commits the workflow's decisions, and keeps the items that index runs in step with them.
 
 use cairn_model::run::{Phase, Purpose, Run};
-use cairn_model::target::Target;
+use cairn_model::target::{StateHome, Target};
 use cairn_model::{Message, ObjectRef, RolloutId, RunId, StackName, TargetName};
 use cairn_ports::{Change, Expect, Key, Query};
 use cairn_workflow::{Decision, Event, decide};
 
-use crate::{Record, Store, Stored, Transaction, decode, retrying};
+use crate::{Record, StackRecord, Store, Stored, Transaction, decode, retrying};
 
 #[derive(Debug, thiserror::Error)]
 #[error("there is no run {0}; `cairn runs` lists them")]
@@ -58,6 +58,25 @@ impl Store {
             .into_iter()
             .filter(|(name, _)| selector.is_none_or(|it| name.is_selected_by(it)));
         Ok(selected.map(|(_, target)| target.value).collect())
+    }
+
+    /// Another stack's target that has taken over this one's backend, as a renamed root does.
+    pub async fn heir_of(&self, target: &Target) -> anyhow::Result<Option<TargetName>> {
+        let home =
+            |it: &Target| it.footprint.as_ref().map(|footprint| footprint.setup.home.clone());
+        let Some(own @ StateHome::Backend { .. }) = home(target) else { return Ok(None) };
+        for other in self.targets(None).await? {
+            if other.name != target.name
+                && home(&other).as_ref() == Some(&own)
+                && self
+                    .get::<StackRecord>(&other.name.stack)
+                    .await?
+                    .is_some_and(|it| !it.value.removed)
+            {
+                return Ok(Some(other.name));
+            }
+        }
+        Ok(None)
     }
 
     /// Decides on an event and commits the result. A `Refusal` comes back as the error.

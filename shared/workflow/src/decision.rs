@@ -62,6 +62,14 @@ impl Decision {
                 host: self.run.host.clone(),
             });
         }
+        // A command that runs on a folder starts only what it was asked to.
+        if status == Status::Applied
+            && self.run.purpose == Purpose::Apply
+            && self.run.target.deployment.is_some()
+            && self.run.host.is_none()
+        {
+            self.effects.push(Message::Applied { run: self.id() });
+        }
         if self.run.purpose == Purpose::Destroy && status.is_success() {
             self.effects.push(Message::Retire { stack: self.target.name.stack.clone() });
         }

@@ -57,7 +57,7 @@ impl Decision {
                 return self.supersede();
             }
             recency = recency.max(wanted.recency);
-            if is_same && !by_person {
+            if is_same && work.inputs == wanted.inputs && !by_person {
                 // Raised all the same, or a delayed request from in between would pass as newer.
                 wanted.recency = recency;
                 let earlier = wanted.run.clone();
@@ -70,7 +70,8 @@ impl Decision {
         {
             return self.settle(Status::Held, Some(standstill));
         }
-        let wanted = Wanted { run: self.id(), fingerprint: work.fingerprint, recency };
+        let wanted =
+            Wanted { run: self.id(), fingerprint: work.fingerprint, inputs: work.inputs, recency };
         if let Some(older) = self.target.wanted.replace(wanted) {
             self.effects.push(Message::Reconsider { run: older.run });
         }

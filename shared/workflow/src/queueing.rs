@@ -37,12 +37,20 @@ impl Decision {
     }
 
     fn take_lock(&mut self) {
-        let leaves_nothing_to_destroy = match self.run.work.as_ref().and_then(|work| work.removal) {
-            Some(Removal::Detach) => true,
+        let removal = self.run.work.as_ref().and_then(|work| work.removal);
+        let leaves_nothing_to_destroy = match removal {
+            Some(Removal::Detach | Removal::HandOver) => true,
             Some(Removal::Destroy) => !self.target.is_occupied(),
             None => false,
         };
         match (self.target.standstill().filter(|_| !leaves_nothing_to_destroy), &self.target.lock) {
+            (_, None) if removal == Some(Removal::HandOver) => {
+                (self.target.footprint, self.target.applied) = (None, None);
+                self.settle(
+                    Status::Unchanged,
+                    Some("removed; another stack now has its backend and its resources".to_owned()),
+                );
+            }
             (_, None) if leaves_nothing_to_destroy => {
                 self.settle(Status::Unchanged, Some("removed, with nothing destroyed".to_owned()))
             }

@@ -158,12 +158,7 @@ impl Decision {
                 .as_ref()
                 .filter(|_| !person_agreed)
                 .map_or(work.rules, |it| it.rules);
-            let applied = Applied {
-                attempt: self.run.attempt(),
-                fingerprint: work.fingerprint,
-                rules,
-                resources,
-            };
+            let applied = Applied { attempt: self.run.attempt(), rules };
             self.target.applied = (self.run.purpose == Purpose::Apply).then_some(applied);
             self.target.footprint =
                 Some(Footprint { snapshot: work.snapshot, setup, occupied: resources > 0 });

@@ -91,3 +91,15 @@ fn a_token_is_never_sent_in_clear() {
     project.write("cairn.toml", "url = \"http://cairn.invalid\"\n");
     project.cairn(&["runs"]).exits(1).says("must start with https://");
 }
+
+#[test]
+fn an_error_is_one_json_object_too() {
+    let error = app(&root("one")).cairn(&["apply", "ap", "--json"]).exits(1).json();
+    assert_eq!(error["runs"], serde_json::json!([]));
+    assert!(error["error"].as_str().unwrap().contains("the nearest is app"));
+}
+
+#[test]
+fn validate_reports_a_root_that_does_not_parse() {
+    app("resource \"terraform_data\" {{{").cairn(&["validate"]).exits(1).says("main.tf");
+}

@@ -75,3 +75,16 @@ fn a_log_can_be_followed_from_another_command() {
     logs.finish().succeeds().says("): after");
     apply.finish().succeeds();
 }
+
+#[test]
+fn an_apply_that_a_destroy_supersedes_has_not_succeeded() {
+    let project = app(&root("one"));
+    project.apply();
+    let gate = Gate::new(&project);
+    let hook = serde_json::json!({"hooks": [{"cmd": "sh", "args": ["-c", gate.command()], "afterStage": "INIT"}]});
+    project.write("app.yaml", stack("app", ".", &format!("configuration: {hook}")));
+    let mut apply = project.cairn_in_background(&["apply", "--yes", "--json"]);
+    gate.wait_for_entrant();
+    project.write("app.yaml", stack("app", ".", "")).cairn(&["destroy", "--yes"]).succeeds();
+    assert_eq!(statuses(&apply.finish().exits(1)), ["app superseded"]);
+}

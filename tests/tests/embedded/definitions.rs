@@ -166,3 +166,28 @@ fn files_as_windows_saves_them_give_the_same_result() {
     project.apply();
     assert_eq!(project.outputs()["app"]["word"], "one");
 }
+
+#[test]
+fn a_root_is_named_as_the_shell_completes_its_folder() {
+    let project = Project::named("repo");
+    project.write("net/main.tf", root("net")).write("app/main.tf", root("app"));
+    assert_eq!(statuses(&project.cairn(&["plan", "./net/", "--json"]).succeeds()), ["net planned"]);
+}
+
+#[test]
+fn a_root_that_terraform_has_locked_stays_on_terraform() {
+    let project = app("resource \"random_pet\" \"name\" {}\n");
+    Outcome::of(&mut project.command(cairn_tests::tools::tool("terraform"), &["init"])).succeeds();
+    project.apply();
+    let state = fs::read_to_string(&files_under(&project.path(".cairn/blobs/state"))[0]).unwrap();
+    assert!(state.contains("registry.terraform.io/hashicorp/random"), "{state}");
+}
+
+#[test]
+fn a_local_file_at_a_relative_path_is_created_once() {
+    let project = app(
+        "resource \"local_file\" \"note\" {\n  filename = \"out/note.txt\"\n  content = \"hello\"\n}\n",
+    );
+    project.apply().says("exists only inside runs");
+    assert_eq!(statuses(&project.apply()), ["app unchanged"]);
+}

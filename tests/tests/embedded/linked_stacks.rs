@@ -186,3 +186,21 @@ fn pausing_a_stack_covers_the_deployments_that_have_yet_to_run() {
     project.cairn(&["resume", "app"]).succeeds();
     assert_eq!(statuses(&project.apply()), ["app:main applied"]);
 }
+
+#[test]
+fn a_failed_plan_does_not_quote_what_a_deployment_gives_a_sensitive_variable() {
+    let project = Project::named("repo");
+    let locals = "locals {\n  password = \"written-out\"\n}\n";
+    write_stack(&project, "app", &(deployment("main", "local.password", "") + locals));
+    let sensitive = "variable \"word\" {\n  type = string\n  sensitive = true\n}";
+    project
+        .write(
+            "app/main.tfcomponent.hcl",
+            COMPONENTS.replace("variable \"word\" { type = string }", sensitive),
+        )
+        .write(
+            "app/word/main.tf",
+            MODULE.replace("input = var.word", "input = file(nonsensitive(var.word))"),
+        );
+    project.cairn(&["plan"]).exits(1).says("(sensitive)").never_says("written-out");
+}

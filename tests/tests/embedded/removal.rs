@@ -18,7 +18,8 @@ fn two_stacks(spec_of_gone: &str) -> Project {
 fn a_deleted_stack_is_destroyed_from_its_last_code_once_a_person_approves() {
     let project = two_stacks("approval: false");
     project.remove("gone").remove("gone.yaml");
-    assert_eq!(statuses(&project.cairn(&["plan", "--json"]).succeeds()), ["kept unchanged"]);
+    let plan = project.cairn(&["plan", "--json"]).succeeds().says("gone, deleted from the code");
+    assert_eq!(statuses(&plan), ["gone planned", "kept unchanged"]);
     let outcome = project.cairn(&["apply", "--yes", "--json"]).exits(3);
     assert_eq!(statuses(&outcome), ["gone awaiting_approval", "kept unchanged"]);
     assert_eq!(project.outputs()["gone"]["word"], "gone");
@@ -35,6 +36,7 @@ fn restoring_a_stack_takes_back_its_destroy() {
     project.remove("gone.yaml");
     let destroy = project.propose();
     project.write("gone.yaml", stack("gone", "gone", ""));
+    project.cairn(&["approve", &destroy]).exits(1).says("it is back in the folder");
     assert_eq!(statuses(&project.apply()), ["gone unchanged", "kept unchanged"]);
     project.cairn(&["approve", &destroy]).exits(1).says("superseded");
 }

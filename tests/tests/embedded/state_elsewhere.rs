@@ -101,7 +101,9 @@ fn a_root_keeps_its_own_backend() {
     assert!(String::from_utf8_lossy(&kept.lock().unwrap().state).contains("two"));
     assert!(!project.path(".cairn/blobs/state").exists());
 
-    project.write("backend.tf", own_backend().0);
+    project.remove("backend.tf");
+    project.cairn(&["apply", "--yes"]).exits(1).says("was initialised with a \"http\" backend");
+    project.remove(".terraform").write("backend.tf", own_backend().0);
     project.cairn(&["apply", "--yes"]).exits(1).says("backend that it had before");
     project.remove("backend.tf");
     project.cairn(&["apply", "--yes"]).exits(1).says("refusing to plan from empty state");
@@ -163,7 +165,7 @@ fn a_renamed_folder_is_neither_created_again_nor_destroyed() {
     project.write("old/main.tf", root("one")).apply();
     project.remove("old").write("new/main.tf", root("edited too"));
     let outcome = project.cairn(&["apply", "--yes", "--json"]).exits(1).says("new looks like old");
-    assert_eq!(statuses(&outcome), ["new failed", "old awaiting_approval"]);
+    assert_eq!(statuses(&outcome), ["new failed", "old skipped"]);
 
     project.write("stack.yaml", stack("old", "new", ""));
     assert_eq!(
@@ -187,7 +189,8 @@ fn a_root_has_one_data_folder_wherever_the_command_is_run() {
     project.git(&["init"]);
     project.write("a/main.tf", root("a")).write("b/main.tf", root("b"));
     project.cairn(&["apply", "a", "--yes"]).succeeds();
-    project.cairn(&["-C", "a", "apply", "--yes"]).exits(1).says("would be planned from empty");
+    project.cairn(&["-C", "a", "apply", "--yes"]).exits(1).says("would seem empty");
+    project.cairn(&["-C", "a", "outputs"]).exits(1).says("would seem empty");
     project.cairn(&["-C", "b", "apply", "--yes"]).succeeds();
     project.cairn(&["apply", "--yes"]).exits(1).says("b/.cairn");
     assert_eq!(
@@ -213,4 +216,89 @@ fn a_folder_that_was_synced_to_a_deployed_cairn_never_runs_embedded_again() {
 
     project.remove("cairn.toml").apply();
     sync(&project).exits(1).says("would create its resources again");
+}
+
+/// The `address = "…"` of a block from [`own_backend`], as `-backend-config` takes it.
+fn backend_config(block: &str) -> String {
+    format!("-backend-config=address={}", block.split('"').nth(3).unwrap())
+}
+
+#[test]
+fn a_partial_backend_is_the_one_that_init_was_given() {
+    let project = app(&root("one"));
+    project.write("backend.tf", "terraform {\n  backend \"http\" {}\n}\n");
+    let init = |block: &str| {
+        let arguments = ["init", "-reconfigure", &backend_config(block)];
+        Outcome::of(&mut project.command(cairn_tests::tools::tool("tofu"), &arguments)).succeeds()
+    };
+    let (block, kept) = own_backend();
+    init(&block);
+    project.cairn(&["approve", &project.propose()]).succeeds();
+    assert!(String::from_utf8_lossy(&kept.lock().unwrap().state).contains("one"));
+
+    init(&own_backend().0);
+    project.cairn(&["apply", "--yes"]).exits(1).says("backend that it had before");
+}
+
+#[test]
+fn a_renamed_root_takes_its_backend_along_and_nothing_is_destroyed() {
+    let (block, kept) = own_backend();
+    let project = Project::named("repo");
+    project.write("old/main.tf", block.clone() + &root("one")).apply();
+    project.remove("old").write("new/main.tf", block + &root("one"));
+    assert_eq!(statuses(&project.apply()), ["new unchanged", "old unchanged"]);
+    assert_eq!(statuses(&project.apply()), ["new unchanged"]);
+    assert!(String::from_utf8_lossy(&kept.lock().unwrap().state).contains("terraform_data"));
+}
+
+#[test]
+fn a_plan_is_not_approved_after_the_bare_tool_has_applied() {
+    let project = app(&root("one"));
+    let waiting = project.propose();
+    bare_apply(&project);
+    project.cairn(&["approve", &waiting]).exits(1).says("terraform.tfstate was written after");
+    assert_eq!(statuses(&project.apply()), ["app unchanged"]);
+}
+
+#[test]
+fn a_local_state_that_cairn_has_outgrown_is_not_read_by_another_root() {
+    let reader = indoc::indoc! {r#"
+        data "terraform_remote_state" "net" {
+          backend = "local"
+          config  = { path = "${path.module}/../net/terraform.tfstate" }
+        }
+        output "word" { value = data.terraform_remote_state.net.outputs.word }
+    "#};
+    let project = Project::named("repo");
+    project.git(&["init"]);
+    project.write("net/main.tf", root("one")).write("app/main.tf", reader);
+    let tofu = cairn_tests::tools::tool("tofu");
+    Outcome::of(&mut project.command(tofu, &["-chdir=net", "apply", "-auto-approve"])).succeeds();
+    project.apply();
+    assert_eq!(project.outputs()["app"]["word"], "one");
+
+    project.write("net/main.tf", root("two")).cairn(&["apply", "net", "--yes"]).succeeds();
+    project.cairn(&["apply", "app", "--yes"]).exits(1).says("Cairn has since applied net");
+}
+
+#[test]
+fn folders_that_share_a_data_folder_leave_each_others_stacks_alone() {
+    let (first, second, namesake) =
+        (app(&root("one")), Project::named("other"), app(&root("three")));
+    second.write("main.tf", running("other", "true"));
+    let apply = |project: &Project| {
+        let mut command = project.cairn_command(&["apply", "--yes", "--json"]);
+        Outcome::of(command.env("CAIRN_HOME", first.outside("data")))
+    };
+    apply(&first).succeeds();
+    assert_eq!(statuses(&apply(&second).succeeds()), ["other applied"]);
+    apply(&namesake).exits(1).says("has a stack named app");
+    assert_eq!(statuses(&apply(&first).succeeds()), ["app unchanged"]);
+}
+
+#[test]
+fn a_selected_workspace_is_not_mistaken_for_the_managed_state() {
+    let project = app(&root("one"));
+    let mut command = project.cairn_command(&["apply", "--yes"]);
+    Outcome::of(command.env("TF_WORKSPACE", "prod")).exits(1).says("has no workspaces");
 }

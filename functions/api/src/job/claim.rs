@@ -30,7 +30,15 @@ pub async fn claim(api: State, parts: Parts, Json(claim): Json<Claim>) -> Reply<
         api.store.document::<Snapshot>(&work.snapshot),
         api.store.target(&run.target)
     )?;
-    let supplies = match Supplies::gather(&api, &snapshot).await? {
+    let heir = if work.removal.is_some() { api.store.heir_of(&target).await? } else { None };
+    let supplies = match heir {
+        Some(heir) => Err(format!(
+            "{heir} now has the backend of {}, so its resources are not destroyed",
+            target.name
+        )),
+        None => Supplies::gather(&api, &snapshot).await?,
+    };
+    let supplies = match supplies {
         Ok(supplies) => supplies,
         Err(error) => {
             let outcome = Outcome::Failed { error: error.clone() };
@@ -47,6 +55,7 @@ pub async fn claim(api: State, parts: Parts, Json(claim): Json<Claim>) -> Reply<
         token: SecretValue::new(api.vault.job_token(&attempt, &claimant).await?),
         attempt,
         purpose: run.purpose,
+        is_removal: work.removal.is_some(),
         snapshot,
         environment: supplies.environment,
         mounts: supplies.mounts,

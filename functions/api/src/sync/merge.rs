@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cairn_model::api::{SyncMode, SyncRequest};
 use cairn_model::definition::{MAX_DEFINITION_BYTES, Stack};
+use cairn_model::snapshot::Checkout;
 use cairn_model::target::Target;
 use cairn_model::{ObjectRef, StackName};
 use cairn_store::{Catalog, StackRecord, Stored};
@@ -21,14 +22,34 @@ pub fn merge(api: &Api, before: &Catalog, request: &SyncRequest) -> Result<Catal
         ));
     }
     defined.secrets.iter().try_for_each(|(name, data)| secrets::check(name, data))?;
+    let checkout = api.local.clone().filter(|_| from_checkout);
     let mut after = before.clone();
     overlay(&mut after.repositories, &defined.repositories)?;
     overlay(&mut after.clusters, &defined.clusters)?;
     overlay(&mut after.config_maps, &defined.config_maps)?;
 
     for (name, record) in &mut after.stacks {
-        let is_managed =
-            request.mode == SyncMode::Prune || (from_checkout && record.value.from_checkout);
+        let is_from_here = record
+            .value
+            .checkout
+            .as_ref()
+            .zip(checkout.as_ref())
+            .map(|(old, new)| is_same_project(old, new));
+        if is_from_here == Some(true) {
+            record.value.checkout = checkout.clone();
+        }
+        if let Some(other) = record
+            .value
+            .checkout
+            .as_ref()
+            .filter(|_| is_from_here == Some(false) && defined.stacks.contains_key(name))
+        {
+            return Err(ApiError::conflict(format!(
+                "{} has a stack named {name} in this data folder; give each folder its own CAIRN_HOME, or the stacks different names",
+                other.path().display()
+            )));
+        }
+        let is_managed = request.mode == SyncMode::Prune || is_from_here == Some(true);
         if is_managed && !record.value.removed && !defined.stacks.contains_key(name) {
             record.value.removed = true;
             record.value.revision = api.store.next_count(record.value.revision);
@@ -55,10 +76,20 @@ pub fn merge(api: &Api, before: &Catalog, request: &SyncRequest) -> Result<Catal
             Some(old) => (if old.stack == stack { old.revision } else { next }, old.since),
             None => (next, next),
         };
-        let value = StackRecord { stack, revision, since, removed: false, from_checkout };
+        let value =
+            StackRecord { stack, revision, since, removed: false, checkout: checkout.clone() };
         after.stacks.insert(name.clone(), Stored { version: 0, value });
     }
     if problems.is_empty() { Ok(after) } else { Err(ApiError::invalid(problems.join("\n"))) }
+}
+
+/// One folder, perhaps since moved, copied with its data, or cloned again.
+fn is_same_project(old: &Checkout, new: &Checkout) -> bool {
+    let is_clone =
+        old.folder == new.folder && old.remotes.iter().any(|remote| new.remotes.contains(remote));
+    let data_came_along =
+        old.data_folder.canonicalize().ok() != new.data_folder.canonicalize().ok();
+    old.path() == new.path() || is_clone || data_came_along || !old.path().exists()
 }
 
 fn overlay<R: Clone + Serialize>(

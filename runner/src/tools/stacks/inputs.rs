@@ -9,6 +9,8 @@ use crate::context::Context;
 
 /// Sets the root's variables for the phase that the run is in. In the environment, they are in no stored file.
 pub async fn supply(context: &Context, stack: &Stack, deployment: &str) -> anyhow::Result<()> {
+    // A plan says what is sensitive only if it succeeds, and its errors can quote the values.
+    context.masks.add_sensitive(&stack.sensitive_literals(deployment).into());
     for secret in stack.secrets(deployment)? {
         let variable = secret.variable();
         let value = match secret {

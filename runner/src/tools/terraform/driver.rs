@@ -6,14 +6,15 @@ use std::process::ExitStatus;
 use std::rc::Rc;
 
 use anyhow::{Context as _, ensure};
+use cairn_client::is_transient;
 use cairn_model::run::Purpose;
-use cairn_model::target::StateHome;
-use serde_json::Value;
+use cairn_stacks::LOCK_FILE;
 use tokio::process::Command;
 
 use super::backend::Backend;
 use super::engine::Program;
-use super::home::Home;
+use super::home::{Home, initialised_backend};
+use super::local_files;
 use super::plan::SavedPlan;
 use super::state::StateFile;
 use super::ui::{self, Diagnostic, Message, Verbatim, Voice};
@@ -69,9 +70,9 @@ impl<'a> Driver<'a> {
         home: &Home,
     ) -> anyhow::Result<Self> {
         let mut backend = None;
-        if let StateHome::Managed { .. } = home.recorded {
+        if let Home::Managed { seed, .. } = home {
             context.workspace.write(&root.join(OVERRIDE_FILE), OVERRIDE)?;
-            backend = Some(Backend::start(context, home.seed.clone()).await?);
+            backend = Some(Backend::start(context, seed.clone()).await?);
         }
         // One that came with the source must not be taken for this run's.
         let _ = std::fs::remove_file(root.join(ERRORED_STATE));
@@ -137,18 +138,22 @@ impl<'a> Driver<'a> {
         let Context { job, processes, workspace, .. } = self.context;
         let mut command = self.command(&["init", "-input=false", "-no-color"]);
         command.args(arguments).args(job.approved.then_some("-lockfile=readonly"));
+        if let Some(cache) =
+            workspace.cache().filter(|_| processes.variable("TF_PLUGIN_CACHE_DIR").is_none())
+        {
+            std::fs::create_dir_all(cache)?;
+            command.env("TF_PLUGIN_CACHE_DIR", cache);
+            // With no lock file to check a provider against, the tool would download it each time.
+            if !self.root.join(LOCK_FILE).exists() {
+                command.env("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "true");
+            }
+        }
         let finished = self.run(command, ui::init_progress).await?;
         processes.check(finished.status, || finished.error())?;
 
         if self.backend.is_some() {
-            let record = workspace
-                .read(&self.root.join(".terraform/terraform.tfstate"))?
-                .unwrap_or_default();
-            let kind =
-                serde_json::from_slice::<Value>(&record).unwrap_or_default()["backend"]["type"]
-                    .take();
             ensure!(
-                kind == "http",
+                initialised_backend(self.context, &self.root)?["type"] == "http",
                 "an override file that sorts after {OVERRIDE_FILE} replaces Cairn's backend; rename that file"
             );
         }
@@ -157,6 +162,9 @@ impl<'a> Driver<'a> {
 
     /// Saves a plan, and says whether it has anything to apply.
     pub async fn plan(&self, arguments: &[String]) -> anyhow::Result<bool> {
+        if local_files::provider_is_installed(&self.root) {
+            local_files::restore(self.context, &self.root, &*self.state().await?)?;
+        }
         let mut command = self.operation("plan");
         command
             .arg("-detailed-exitcode")
@@ -198,6 +206,9 @@ impl<'a> Driver<'a> {
                 state.teach_attributes(&self.context.masks);
             }
         }
+        if finished.status.success() && local_files::provider_is_installed(&self.root) {
+            local_files::say_where(self.context, &self.root, &*self.state().await?);
+        }
         // It exits with 1 after an error that it handled. Anything else is a crash or a kill.
         if !matches!(finished.status.code(), Some(0 | 1)) {
             let (engine, status) = (self.program.engine, finished.status);
@@ -218,13 +229,25 @@ impl<'a> Driver<'a> {
         let Some(content) = workspace.read(&self.root.join(ERRORED_STATE)).map_err(unknown)? else {
             return Ok(());
         };
-        let message = match (state.save(content.into()).await, &self.backend) {
+        let content = bytes::Bytes::from(content);
+        let mut saved = state.save(content.clone()).await;
+        // Where the disk goes with the task, giving up would lose the state.
+        while saved.as_ref().is_err_and(is_transient)
+            && !workspace.outlives_the_task()
+            && !self.context.processes.is_stopping()
+        {
+            saved = state.save(content.clone()).await;
+        }
+        let message = match (saved, &self.backend) {
             (Ok(()), Some(_)) => return Ok(()),
             (Ok(()), None) => format!(
                 "the root's backend did not take the state; it is kept as version {} under state/{}/ in Cairn's storage, for `state push`",
                 state.version().await,
                 job.snapshot.target.slug()
             ),
+            (Err(error), _) if !workspace.outlives_the_task() => {
+                format!("the state could not be stored, and is lost with the task: {error:#}")
+            }
             (Err(error), _) => {
                 let place = workspace.rescue(job).map_err(unknown)?;
                 format!(

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Context as _;
 use cairn_model::definition::Engine;
+use cairn_stacks::LOCK_FILE;
 use serde::Deserialize;
 
+use super::home::LOCAL_STATE;
 use crate::context::Context;
 
 #[derive(Clone)]
@@ -28,7 +30,7 @@ fn command_name(engine: Engine) -> &'static str {
 
 impl Pin {
     /// The definition decides; then a version file in the root or above it; then the engine that
-    /// the target last ran on, since moving between them rewrites state.
+    /// the target last ran on, with or without Cairn, since moving between them rewrites state.
     pub fn of_root(context: &Context) -> anyhow::Result<Self> {
         let Context { job, workspace, .. } = context;
         let settings = &job.snapshot.stack.settings;
@@ -64,8 +66,24 @@ impl Pin {
             .as_ref()
             .filter(|footprint| footprint.occupied)
             .map(|footprint| footprint.setup.engine);
-        Ok(Self { engine: settings.engine.or(last_used), version: None })
+        let engine = settings.engine.or(last_used);
+        Ok(Self { engine: engine.or(engine_of_own_files(context)?), version: None })
     }
+}
+
+/// Terraform, if it is installed and the root's state or lock file names only its registry.
+fn engine_of_own_files(context: &Context) -> anyhow::Result<Option<Engine>> {
+    let Context { workspace, processes, .. } = context;
+    let mut text = String::new();
+    for name in [LOCAL_STATE, LOCK_FILE] {
+        text += &String::from_utf8_lossy(
+            &workspace.read(&workspace.workdir().join(name))?.unwrap_or_default(),
+        );
+    }
+    let is_terraforms =
+        text.contains("registry.terraform.io/") && !text.contains("registry.opentofu.org/");
+    let is_installed = !processes.find(command_name(Engine::Terraform)).is_empty();
+    Ok((is_terraforms && is_installed).then_some(Engine::Terraform))
 }
 
 pub async fn select(context: &Context, pin: Pin) -> anyhow::Result<Program> {

@@ -76,6 +76,12 @@ impl StateFile {
         })
     }
 
+    pub fn attributes_of(&self, kind: &str) -> impl Iterator<Item = &Value> {
+        self.managed()
+            .filter(move |(resource, _)| resource.kind == kind)
+            .map(|(_, instance)| &instance.attributes)
+    }
+
     pub fn has_resources(&self) -> bool {
         self.managed().next().is_some()
     }
@@ -91,7 +97,10 @@ impl StateFile {
     pub fn teach_attributes(&self, masks: &Masks) {
         for instance in self.resources.iter().flat_map(|resource| &resource.instances) {
             for path in &instance.sensitive_attributes {
-                masks.add_sensitive(path.iter().fold(&instance.attributes, |parent, step| untyped(step.follow(parent))));
+                masks.add_sensitive(
+                    path.iter()
+                        .fold(&instance.attributes, |parent, step| untyped(step.follow(parent))),
+                );
             }
         }
     }
@@ -133,6 +142,7 @@ impl PathStep {
 
 /// A value of dynamic type is stored as `{"value": …, "type": …}`.
 fn untyped(stored: &Value) -> &Value {
-    let wrapper = stored.as_object().filter(|fields| fields.len() == 2 && fields.contains_key("type"));
+    let wrapper =
+        stored.as_object().filter(|fields| fields.len() == 2 && fields.contains_key("type"));
     wrapper.and_then(|fields| fields.get("value")).unwrap_or(stored)
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::{Facts, FileKind, native, without_byte_order_mark};
 
 /// The key of a comment.
-pub(crate) const COMMENT: &str = "//";
+const COMMENT: &str = "//";
 
 pub(crate) type Body = Map<String, Value>;
 

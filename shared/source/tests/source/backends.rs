@@ -50,19 +50,6 @@ fn a_tofu_file_replaces_its_twin_for_opentofu_alone() {
 }
 
 #[test]
-fn the_hash_follows_settings_and_not_formatting() {
-    let text = |name, text: &str| found(&[(name, text)], Opentofu).unwrap().unwrap().text;
-    let s3 = |body: &str| text("a.tf", &declaring(&format!("backend \"s3\" {{\n{body}\n}}")));
-    let plain = s3("bucket = \"b\"\nkey = lower(var.k)\nretries = 3");
-    assert_eq!(plain, s3("retries=3 # why\r\n\n  key    = lower( var.k )\nbucket = \"b\""));
-    assert_ne!(plain, s3("bucket = \"c\"\nkey = lower(var.k)\nretries = 3"));
-    assert_ne!(plain, s3("bucket = \"b\"\nkey = lower(var.j)\nretries = 3"));
-    let json = r#"{"terraform": {"backend": {"s3":
-        {"key": "${lower(var.k)}", "bucket": "b", "retries": 3, "//": "why"}}}}"#;
-    assert_eq!(plain, text("a.tf.json", json));
-}
-
-#[test]
 fn a_local_backend_gives_its_path() {
     let path =
         |block| found(&[("a.tf", &declaring(block))], Opentofu).map(|it| it.unwrap().local_path);

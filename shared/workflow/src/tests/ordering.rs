@@ -80,3 +80,15 @@ fn a_member_that_cannot_run_leaves_its_target_alone() {
     );
     assert_eq!(world.target, before);
 }
+
+#[test]
+fn new_upstream_values_rerun_the_same_code_however_long_ago_it_was_read() {
+    let reading = |value, generation| {
+        with_work(push("a", generation), |work| work.inputs = Some(Digest::of(value)))
+    };
+    let mut world = World::new();
+    let first = world.waiting(reading("old", 2));
+    let second = world.open(reading("new", 1));
+    world.deliver();
+    assert_eq!((world.status(&first), world.status(&second)), (Status::Superseded, Status::Queued));
+}

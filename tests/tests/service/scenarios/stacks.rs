@@ -103,10 +103,9 @@ pub fn a_push_applies_dev_by_its_rule_and_leaves_the_others_waiting(installation
     };
     let (first, second) = ("10.1.0.0/16", "10.2.0.0/16");
     write_components(&team, "stack");
-    let file = "stack/deployments.tfdeploy.hcl";
     let commit = push_file(
         &team,
-        file,
+        DEPLOYMENTS,
         &deployments(&[("dev", first), ("staging", first), ("prod", first)]),
     );
     team.define(json!({"git": {"ref": "main", "folder": "stack"}}));
@@ -136,7 +135,7 @@ pub fn a_push_applies_dev_by_its_rule_and_leaves_the_others_waiting(installation
     // Editing one deployment runs that one, and leaves the others' plans standing.
     let commit = push_file(
         &team,
-        file,
+        DEPLOYMENTS,
         &deployments(&[("dev", second), ("staging", first), ("prod", first)]),
     );
     run_of(&team, "shop:dev", &commit, Applied);
@@ -147,42 +146,80 @@ pub fn a_push_applies_dev_by_its_rule_and_leaves_the_others_waiting(installation
         "staging"
     );
 
-    push_file(&team, file, &deployments(&[("dev", second), ("prod", first)]));
+    push_file(&team, DEPLOYMENTS, &deployments(&[("dev", second), ("prod", first)]));
     let destroy = team.run_where("shop:staging", AwaitingApproval, |run| run.id != staging.id);
     assert_eq!((destroy.changes.remove, address(&team, "shop:staging")), (2, json!("10.1.0.0")));
+}
+
+const DEPLOYMENTS: &str = "stack/deployments.tfdeploy.hcl";
+
+fn publishing(range: &str) -> String {
+    format!(
+        "deployment \"main\" {{\n  inputs = {{ range = \"{range}\" }}\n}}\npublish_output \"range\" {{ value = \"${{deployment.main.address}}/20\" }}\n"
+    )
+}
+
+/// A deployment that reads the `range` of the stack `upstream`, through `expression`.
+fn reading(upstream: &str, expression: &str) -> String {
+    formatdoc! {r#"
+        upstream_input "up" {{
+          type   = "stack"
+          source = "app.terraform.io/org/project/{upstream}"
+        }}
+        deployment "main" {{
+          inputs = {{ range = {expression} }}
+        }}
+    "#}
+}
+
+fn tracking(approval: bool) -> Value {
+    json!({"git": {"ref": "main", "folder": "stack"}, "approval": approval})
+}
+
+pub fn a_reader_catches_up_with_an_upstream_that_is_approved_late(installation: &Installation) {
+    let (upstream, early, late) = (
+        Team::new(installation, "slow"),
+        Team::new(installation, "early-reader"),
+        Team::new(installation, "late-reader"),
+    );
+    [&upstream, &early, &late].iter().for_each(|team| write_components(team, "stack"));
+    let commit = push_file(&upstream, DEPLOYMENTS, &publishing("10.1.0.0/16"));
+    upstream.define(tracking(true));
+    upstream
+        .on_run("approve", &run_of(&upstream, "slow:main", &commit, AwaitingApproval))
+        .succeeds();
+    let commit = push_file(&early, DEPLOYMENTS, &reading("slow", "upstream_input.up.range"));
+    early.define(tracking(false));
+    run_of(&early, "early-reader:main", &commit, Applied);
+
+    // While the upstream's change waits, one reader's code changes and another reader appears.
+    let commit = push_file(&upstream, DEPLOYMENTS, &publishing("10.2.0.0/16"));
+    let waiting = run_of(&upstream, "slow:main", &commit, AwaitingApproval);
+    let second_half = reading("slow", "cidrsubnet(upstream_input.up.range, 1, 1)");
+    let commits = [&early, &late].map(|team| push_file(team, DEPLOYMENTS, &second_half));
+    late.define(tracking(false));
+    let before = [(&early, &commits[0]), (&late, &commits[1])]
+        .map(|(team, commit)| (team, run_of(team, team.name, commit, Applied)));
+
+    upstream.on_run("approve", &waiting).succeeds();
+    for (team, stale) in before {
+        team.run_where(team.name, Applied, |run| run.created_at > stale.created_at);
+        assert_eq!(address(team, &format!("{}:main", team.name)), "10.2.8.0");
+    }
 }
 
 pub fn a_changed_published_value_starts_the_stack_that_reads_it(installation: &Installation) {
     // In two repositories, so that nothing but the link can start the reader.
     let (upstream, reader) =
         (Team::new(installation, "backbone"), Team::new(installation, "branch-office"));
-    let file = "stack/deployments.tfdeploy.hcl";
-    let spec = json!({"git": {"ref": "main", "folder": "stack"}, "approval": false});
-    let publishing = |range| {
-        format!(
-            "deployment \"main\" {{\n  inputs = {{ range = \"{range}\" }}\n}}\npublish_output \"range\" {{ value = \"${{deployment.main.address}}/20\" }}\n"
-        )
-    };
     write_components(&upstream, "stack");
-    let commit = push_file(&upstream, file, &publishing("10.1.0.0/16"));
-    upstream.define(spec.clone());
+    let commit = push_file(&upstream, DEPLOYMENTS, &publishing("10.1.0.0/16"));
+    upstream.define(tracking(false));
     run_of(&upstream, "backbone:main", &commit, Applied);
 
     write_components(&reader, "stack");
-    push_file(
-        &reader,
-        file,
-        indoc! {r#"
-        upstream_input "backbone" {
-          type   = "stack"
-          source = "app.terraform.io/org/project/backbone"
-        }
-        deployment "main" {
-          inputs = { range = upstream_input.backbone.range }
-        }
-    "#},
-    );
-    reader.define(spec);
+    push_file(&reader, DEPLOYMENTS, &reading("backbone", "upstream_input.up.range"));
+    reader.define(tracking(false));
     let mut last = reader.run_where("branch-office", Applied, |_| true);
     assert_eq!(address(&reader, "branch-office:main"), "10.1.0.0");
 
@@ -190,7 +227,7 @@ pub fn a_changed_published_value_starts_the_stack_that_reads_it(installation: &I
     for (range, status, expected) in
         [("10.1.0.0/17", Unchanged, "10.1.0.0"), ("10.2.0.0/16", Applied, "10.2.0.0")]
     {
-        push_file(&upstream, file, &publishing(range));
+        push_file(&upstream, DEPLOYMENTS, &publishing(range));
         last = reader.run_where("branch-office", status, |run| run.id > last.id);
         assert_eq!(address(&reader, "branch-office:main"), expected);
         assert_eq!(reader.on_run("logs", &last).stdout.contains("==> plan"), status == Applied);

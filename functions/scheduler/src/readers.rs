@@ -1,0 +1,87 @@
+//! Keeps the readers of a value in step with it, however long its upstream waited for approval.
+
+use anyhow::Context;
+use cairn_model::RunId;
+use cairn_model::rollout::{Graph, Member, Progress, Rollout};
+use cairn_model::run::{Purpose, Trigger};
+use cairn_store::Transaction;
+
+use crate::Scheduler;
+use crate::graph::{Cause, GraphBuilder};
+
+impl Scheduler {
+    /// Starts the readers of a target that was just applied, other than those that its own rollout
+    /// is about to start. They are the ones that were defined since.
+    pub(crate) async fn start_new_readers(&self, id: &RunId) -> anyhow::Result<()> {
+        let surveys = self.stored_surveys().await?;
+        if !surveys
+            .values()
+            .flatten()
+            .flat_map(|stack| stack.units.values())
+            .any(|unit| !unit.imports.is_empty())
+        {
+            return Ok(());
+        }
+        let own = self.store.graph(&id.rollout).await?.context("a run's rollout has no graph")?;
+        let catalog = self.store.catalog().await?;
+        let mut graph = GraphBuilder::new(&self.store, &catalog, &surveys).await?;
+        let followers = own
+            .members
+            .iter()
+            .filter(|member| member.after.contains(&id.index))
+            .map(|member| &member.target);
+        graph.add_readers_of(&own.members[id.index].target, &followers.collect());
+        let mut transaction = Transaction::default();
+        self.add_rollout(&mut transaction, graph.finish().await?).await?;
+        self.store.commit(transaction).await
+    }
+
+    /// Adds a rollout that nobody asked for by hand, unless it has no members.
+    pub(crate) async fn add_rollout(
+        &self,
+        transaction: &mut Transaction,
+        graph: Graph,
+    ) -> anyhow::Result<()> {
+        if !graph.members.is_empty() {
+            let id = self.store.new_rollout_id();
+            let progress = Progress::Resolved(self.store.put_document(&graph).await?);
+            transaction.put(
+                &id,
+                None,
+                &Rollout { id: id.clone(), created_at: self.store.now(), progress },
+            );
+            transaction.send([cairn_model::Message::Advance { rollout: id, host: None }]);
+        }
+        Ok(())
+    }
+
+    /// Gives readers whose turn has come the newest code of their tracked refs. With older code
+    /// they would be superseded, by a run that read the older values.
+    pub(crate) async fn bring_up_to_date(&self, members: Vec<&mut Member>) -> anyhow::Result<()> {
+        let readers: Vec<_> = members
+            .into_iter()
+            .filter(|it| !it.imports.is_empty() && it.purpose == Purpose::Apply)
+            .collect();
+        if readers.is_empty() {
+            return Ok(());
+        }
+        let (surveys, catalog) = tokio::try_join!(self.stored_surveys(), self.store.catalog())?;
+        let graph = GraphBuilder::new(&self.store, &catalog, &surveys).await?;
+        for member in readers.into_iter().filter(|member| graph.is_live(&member.target.stack)) {
+            let newest = graph.member(
+                &member.target,
+                &Cause::change(&catalog.stacks[&member.target.stack].value),
+            );
+            let (Ok(old), Some(mut newest)) = (&member.work, newest) else { continue };
+            let Ok(new) = &mut newest.work else { continue };
+            // A person's request, and their `--yes`, stand for as long as the code is what they named.
+            let is_outdated = matches!(member.trigger, Trigger::Change { .. })
+                || new.fingerprint != old.fingerprint;
+            if is_outdated && new.recency >= old.recency {
+                new.lookalike = old.lookalike.clone();
+                *member = Member { after: std::mem::take(&mut member.after), ..newest };
+            }
+        }
+        Ok(())
+    }
+}
