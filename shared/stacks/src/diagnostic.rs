@@ -63,11 +63,11 @@ pub(crate) fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> O
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.file)?;
-        if let Some(line) = self.line {
-            write!(f, ":{line}")?;
+        match (self.file.as_str(), self.line) {
+            (".", None) => f.write_str(&self.message)?,
+            (file, None) => write!(f, "{file}: {}", self.message)?,
+            (file, Some(line)) => write!(f, "{file}:{line}: {}", self.message)?,
         }
-        write!(f, ": {}", self.message)?;
         self.help.iter().try_for_each(|help| write!(f, "\n  help: {help}"))
     }
 }

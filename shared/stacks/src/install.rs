@@ -144,13 +144,13 @@ impl Translation {
             stack.modules.keys().chain(installed().map(|(_, folder)| folder)).collect();
         let calls = stack.configs.values().flat_map(|config| config.calls().0);
         let called: BTreeSet<_> = calls.filter_map(|call| stack.folder_of(call)).collect();
-        let mut written = BTreeMap::new();
+        let (required, mut written) = (Requirements::of(stack), BTreeMap::new());
         for folder in folders {
             let load = || Cow::Owned(Module::load(files, folder, &mut Diagnostics::default()));
             let module = stack.modules.get(folder).map_or_else(load, Cow::Borrowed);
             written.insert(
                 files::child(folder, OVERRIDE_FILE),
-                module.overrides(!children.contains(folder)),
+                module.overrides(!children.contains(folder), &required),
             );
             // OpenTofu finds a call's instances by their outputs, so without any `keys(component.NAME)` is empty.
             let is_component = !children.contains(folder) || called.contains(folder.as_str());
@@ -167,27 +167,26 @@ impl Translation {
 }
 
 impl Module {
-    fn overrides(&self, only_a_component: bool) -> String {
+    fn overrides(&self, only_a_component: bool, required: &Requirements) -> String {
         let mut text = String::new();
         if self.has_required_version {
             // It names versions of Terraform, which say nothing about OpenTofu's.
             text += "terraform {\n  required_version = \">= 0\"\n}\n";
         }
         for (name, requirement) in &self.requirements {
-            let source = requirement.item("source").and_then(Expr::string);
-            if let Some(source) =
-                source.filter(|source| source.to_lowercase().starts_with(TERRAFORM_REGISTRY))
-            {
-                let rest = requirement
-                    .items()
-                    .unwrap_or_default()
-                    .iter()
-                    .filter(|item| item.key != "source");
-                let rest: String = rest
+            let written = requirement.item("source").and_then(Expr::string).unwrap_or(name);
+            let source = provider_source(written);
+            // The Stack alone selects its providers' versions, even against a module's own pin.
+            let drops_version = required.has(&source)
+                && (requirement.item("version").is_some() || requirement.string().is_some());
+            if drops_version || written.to_lowercase().starts_with(TERRAFORM_REGISTRY) {
+                let rest: String = (requirement.items().unwrap_or_default().iter())
+                    .filter(|item| {
+                        item.key != "source" && !(drops_version && item.key == "version")
+                    })
                     .map(|item| format!(", {} = {}", item.key, item.value.span.text()))
                     .collect();
-                let entry =
-                    format!("{name} = {{ source = {}{rest} }}", quote(&provider_source(source)));
+                let entry = format!("{name} = {{ source = {}{rest} }}", quote(&source));
                 text += &format!("terraform {{\n  required_providers {{\n    {entry}\n  }}\n}}\n");
             }
         }

@@ -173,3 +173,15 @@ fn providers_lock_writes_a_lock_file_whose_hashes_are_then_checked() {
     shop.edit(".terraform.lock.hcl", hash, "h1:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=");
     shop.plan().exits(1).says("checksums");
 }
+
+#[test]
+fn the_stacks_provider_version_wins_over_a_modules_own_pin() {
+    for pin in [r#"{ source = "hashicorp/random", version = "1.0.0" }"#, r#""1.0.0""#] {
+        let shop = pet_shop();
+        shop.write(
+            "pet/versions.tf",
+            format!("terraform {{\n  required_providers {{\n    random = {pin}\n  }}\n}}\n"),
+        );
+        assert_eq!(changes(&shop.apply()), [1, 0, 0]);
+    }
+}

@@ -41,6 +41,10 @@ impl Requirements {
         Self(all)
     }
 
+    pub fn has(&self, source: &str) -> bool {
+        self.0.contains_key(source)
+    }
+
     pub fn block(&self, code: &Code) -> String {
         let mut text = String::from("terraform {\n  required_providers {\n");
         for (source, (name, requirements)) in &self.0 {
