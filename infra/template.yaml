@@ -35,7 +35,7 @@ Parameters:
     Type: String
     Default: ""
   AlarmEmail:
-    Description: An address to subscribe to the alarms' topic.
+    Description: An address to subscribe to the topic that gets alarms, failed runs and drift.
     Type: String
     Default: ""
   Organization:
@@ -55,6 +55,10 @@ Parameters:
     AllowedValues: ["true", "false"]
   PlanPolicyArn:
     Description: Makes a role with this managed policy, which every stack may assume to plan.
+    Type: String
+    Default: ""
+  PreviewPolicyArn:
+    Description: Makes a role with this managed policy, which every pull request that may run can assume.
     Type: String
     Default: ""
   ApplyPolicyArn:
@@ -90,6 +94,7 @@ Conditions:
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   RegistersIssuer: !Equals [!Ref RegisterIssuer, "true"]
   HasPlanRole: !And [!Condition RegistersIssuer, !Not [!Equals [!Ref PlanPolicyArn, ""]]]
+  HasPreviewRole: !And [!Condition RegistersIssuer, !Not [!Equals [!Ref PreviewPolicyArn, ""]]]
   HasApplyRole: !And [!Condition RegistersIssuer, !Not [!Equals [!Ref ApplyPolicyArn, ""]]]
   UsesOwnKey: !Equals [!Ref SigningKeyArn, ""]
   RequiresTls: !Equals [!Ref RequireTls, "true"]
@@ -112,6 +117,7 @@ Globals:
         CAIRN_SOURCES_QUEUE: !GetAtt SourcesQueue.Outputs.Url
         CAIRN_SCHEDULER_QUEUE: !GetAtt SchedulerQueue.Outputs.Url
         CAIRN_HARVESTER_QUEUE: !GetAtt HarvesterQueue.Outputs.Url
+        CAIRN_NOTIFIER_QUEUE: !GetAtt NotifierQueue.Outputs.Url
 
 Resources:
   # ---- What outlives the stack
@@ -215,6 +221,7 @@ Resources:
         IssuerHost: !Sub ${HttpApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}
         SubjectPrefix: !Sub organization:${Organization}:project:${Project}
         PlanPolicyArn: !Ref PlanPolicyArn
+        PreviewPolicyArn: !Ref PreviewPolicyArn
         ApplyPolicyArn: !Ref ApplyPolicyArn
 
   Roles:
@@ -226,6 +233,7 @@ Resources:
         TableArn: !GetAtt Table.Arn
         BucketArn: !GetAtt Bucket.Arn
         ImagesArn: !GetAtt Images.Arn
+        AlarmTopic: !Ref Alarms
         OtherEcsClusters: !If [HasOtherClusters, !Ref OtherEcsClusters, !Ref AWS::StackName]
         SigningKeyArn: !Ref SigningKeyArn
         PreviousSigningKeyArn: !Ref PreviousSigningKeyArn
@@ -254,6 +262,12 @@ Resources:
     Properties:
       Location: parts/queue.yaml
       Parameters: { Name: !Sub "${AWS::StackName}-harvester", VisibilityTimeout: 180, AlarmTopic: !Ref Alarms }
+
+  NotifierQueue:
+    Type: AWS::Serverless::Application
+    Properties:
+      Location: parts/queue.yaml
+      Parameters: { Name: !Sub "${AWS::StackName}-notifier", VisibilityTimeout: 720, AlarmTopic: !Ref Alarms }
 
   # The dispatcher has no dead letters: what it fails to send stays in the table for the next sweep.
   DispatcherAlarm:
@@ -356,6 +370,16 @@ Resources:
       Role: !GetAtt Roles.Outputs.Webhook
       LoggingConfig: { LogGroup: !Ref Logs }
 
+  ApprovalFunction:
+    Type: AWS::Serverless::Function
+    Metadata: { BuildMethod: rust-cargolambda, BuildProperties: { Binary: cairn-approval } }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-approval
+      Role: !GetAtt Roles.Outputs.Approval
+      LoggingConfig: { LogGroup: !Ref Logs }
+      # CPU comes with memory, and Slack's three seconds include a cold start.
+      MemorySize: 1024
+
   ApiFunction:
     Type: AWS::Serverless::Function
     Metadata: { BuildMethod: rust-cargolambda, BuildProperties: { Binary: cairn-api } }
@@ -422,7 +446,7 @@ Resources:
           Properties:
             Queue: !GetAtt SchedulerQueue.Outputs.Arn
             FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: { MaximumConcurrency: 3 }
+            ScalingConfig: { MaximumConcurrency: 2 }
 
   HarvesterFunction:
     Type: AWS::Serverless::Function
@@ -436,6 +460,24 @@ Resources:
           Type: SQS
           Properties:
             Queue: !GetAtt HarvesterQueue.Outputs.Arn
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: 2 }
+
+  NotifierFunction:
+    Type: AWS::Serverless::Function
+    Metadata: { BuildMethod: rust-cargolambda, BuildProperties: { Binary: cairn-notifier } }
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-notifier
+      Role: !GetAtt Roles.Outputs.Notifier
+      LoggingConfig: { LogGroup: !Ref Logs }
+      Timeout: 120
+      Environment:
+        Variables: { CAIRN_ALARM_TOPIC: !Ref Alarms }
+      Events:
+        Notices:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt NotifierQueue.Outputs.Arn
             FunctionResponseTypes: [ReportBatchItemFailures]
             ScalingConfig: { MaximumConcurrency: 2 }
 
@@ -454,6 +496,11 @@ Resources:
     Properties:
       { ApiId: !Ref HttpApi, IntegrationType: AWS_PROXY, PayloadFormatVersion: "2.0", IntegrationUri: !GetAtt WebhookFunction.Arn }
 
+  ApprovalIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Properties:
+      { ApiId: !Ref HttpApi, IntegrationType: AWS_PROXY, PayloadFormatVersion: "2.0", IntegrationUri: !GetAtt ApprovalFunction.Arn }
+
   ApiIntegration:
     Type: AWS::ApiGatewayV2::Integration
     Properties:
@@ -463,6 +510,10 @@ Resources:
     Type: AWS::ApiGatewayV2::Route
     Properties: { ApiId: !Ref HttpApi, RouteKey: "POST /webhooks/{forge}", Target: !Sub "integrations/${WebhookIntegration}" }
 
+  ApprovalRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties: { ApiId: !Ref HttpApi, RouteKey: POST /slack/actions, Target: !Sub "integrations/${ApprovalIntegration}" }
+
   ApiRoute:
     Type: AWS::ApiGatewayV2::Route
     Properties: { ApiId: !Ref HttpApi, RouteKey: $default, Target: !Sub "integrations/${ApiIntegration}" }
@@ -471,6 +522,14 @@ Resources:
     Type: AWS::Lambda::Permission
     Properties:
       FunctionName: !Ref WebhookFunction
+      Action: lambda:InvokeFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*
+
+  ApprovalPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      FunctionName: !Ref ApprovalFunction
       Action: lambda:InvokeFunction
       Principal: apigateway.amazonaws.com
       SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*
@@ -494,4 +553,5 @@ Outputs:
   TaskExecutionRoleArn: { Value: !GetAtt Roles.Outputs.TaskExecution }
   OwnSigningKeyArn: { Value: !GetAtt SigningKey.Arn }
   PlanRoleArn: { Condition: HasPlanRole, Value: !GetAtt Identity.Outputs.PlanRoleArn }
+  PreviewRoleArn: { Condition: HasPreviewRole, Value: !GetAtt Identity.Outputs.PreviewRoleArn }
   ApplyRoleArn: { Condition: HasApplyRole, Value: !GetAtt Identity.Outputs.ApplyRoleArn }

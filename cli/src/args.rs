@@ -3,7 +3,8 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use cairn_model::{Attempt, InvalidName, ObjectRef, RunId, TargetName, UserName};
+use cairn_model::connection::ServiceUrl;
+use cairn_model::{Attempt, InvalidName, Name, ObjectRef, RunId, TargetName, UserName};
 use clap::{Args, Parser, Subcommand};
 
 /// Plans, approves and applies infrastructure code.
@@ -14,7 +15,7 @@ use clap::{Args, Parser, Subcommand};
 #[command(
     name = "cairn",
     version,
-    after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 waiting for approval."
+    after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 waiting for approval or drift found."
 )]
 pub struct Cli {
     /// The folder to work on
@@ -68,7 +69,13 @@ pub enum ApiCommand {
         #[command(flatten)]
         consent: Consent,
     },
-    /// Apply the plan of a waiting run
+    /// Look for changes made outside Cairn, by planning the code that was last applied
+    Drift {
+        /// Stacks, or targets as STACK:DEPLOYMENT [default: all]
+        #[arg(value_name = "NAME", value_parser = name_or_folder)]
+        names: Vec<TargetName>,
+    },
+    /// Approve the plan of a waiting run, which is applied once it has the approvals that it needs
     Approve {
         run: RunId,
         /// Refuse unless the plan's digest starts with this
@@ -151,6 +158,21 @@ pub enum ApiCommand {
     /// Manage the API's users
     #[command(subcommand)]
     User(UserCommand),
+    /// Connect a forge or Slack, and see a delivery from it arrive
+    Connect {
+        #[command(subcommand)]
+        service: Service,
+        /// Store the credentials, and don't wait for the delivery
+        #[arg(long, global = true)]
+        no_wait: bool,
+    },
+    /// List the connected forges and Slack
+    Connections,
+    /// Remove a connection and its credentials
+    Disconnect {
+        /// `slack`, or a forge's URL
+        name: String,
+    },
     /// Print what to enter in a forge's webhook settings
     Webhook,
 }
@@ -177,6 +199,65 @@ pub struct Waiting {
     /// Return at once, where the run doesn't need this process
     #[arg(long)]
     pub no_wait: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Service {
+    /// GitHub, as an App or with a token from standard input
+    Github(Github),
+    /// GitLab, with a token from standard input
+    Gitlab {
+        #[arg(long, default_value = "https://gitlab.com")]
+        url: ServiceUrl,
+        #[command(flatten)]
+        hooks: Hooks,
+    },
+    /// Gitea or Forgejo, with a token from standard input
+    #[command(alias = "forgejo")]
+    Gitea {
+        #[arg(long)]
+        url: ServiceUrl,
+        #[command(flatten)]
+        hooks: Hooks,
+    },
+    /// Slack. Standard input gives the bot token on one line, and the signing secret on the next
+    Slack {
+        /// For stacks that name no channel of their own
+        #[arg(long, required_unless_present = "manifest")]
+        channel: Option<String>,
+        /// Only print the manifest to create the app from
+        #[arg(long)]
+        manifest: bool,
+        #[arg(long, value_name = "URL", default_value = "https://slack.com/api")]
+        api_url: ServiceUrl,
+    },
+}
+
+#[derive(Args)]
+pub struct Github {
+    /// That of a GitHub Enterprise
+    #[arg(long, default_value = "https://github.com")]
+    pub url: ServiceUrl,
+    /// Register an App in your browser, and connect that
+    #[arg(long, conflicts_with_all = ["app_id", "repositories"])]
+    pub new_app: bool,
+    /// Who is to own the new App [default: you]
+    #[arg(long, requires = "new_app")]
+    pub organization: Option<Name>,
+    /// Connect an App that exists, and point its webhook at Cairn
+    #[arg(long, requires = "private_key", conflicts_with = "repositories")]
+    pub app_id: Option<u64>,
+    #[arg(long, value_name = "PATH", requires = "app_id")]
+    pub private_key: Option<PathBuf>,
+    #[command(flatten)]
+    pub hooks: Hooks,
+}
+
+#[derive(Args)]
+pub struct Hooks {
+    /// Add the webhook to this repository. Repeat it for others
+    #[arg(long = "repository", value_name = "OWNER/NAME")]
+    pub repositories: Vec<String>,
 }
 
 #[derive(Subcommand)]
@@ -217,6 +298,19 @@ pub enum UserCommand {
     Token { name: UserName },
     /// Remove a user, and revoke their token
     Remove { name: UserName },
+    /// Say which accounts are a user's, so that they can approve from there
+    Link {
+        name: UserName,
+        /// github:LOGIN, gitlab:LOGIN, gitea:LOGIN, slack:MEMBER_ID, or email:ADDRESS of their commits
+        #[arg(value_name = "ACCOUNT", required = true)]
+        accounts: Vec<String>,
+    },
+    /// Undo that
+    Unlink {
+        name: UserName,
+        #[arg(value_name = "ACCOUNT", required = true)]
+        accounts: Vec<String>,
+    },
     /// List the users
     List,
 }

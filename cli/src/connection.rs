@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
 use cairn_client::{Client, Network};
 use cairn_model::api::SyncResponse;
+use cairn_model::connection::ServiceUrl;
 
 use crate::embedded::{Embedded, Role, other_folders};
 use crate::project::{Project, variable};
@@ -29,7 +29,7 @@ pub async fn with<T>(
         None => project.recorded_url()?,
     };
     if let Some(url) = url {
-        check_url(&url)?;
+        url.parse::<ServiceUrl>().map_err(anyhow::Error::msg)?;
         let client =
             Client::new(Arc::new(Network::new()?), &url).with_token(variable("CAIRN_TOKEN"));
         return work(&Connection { client, project, ui, url: Some(url) }).await;
@@ -40,21 +40,6 @@ pub async fn with<T>(
         .worker
         .alongside(work(&Connection { client: embedded.client(), project, ui, url: None }))
         .await
-}
-
-fn check_url(url: &str) -> anyhow::Result<()> {
-    let uri: http::Uri =
-        url.parse().with_context(|| format!("{url:?} is not the URL of a Cairn"))?;
-    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-    let is_loopback = host == "localhost"
-        || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
-    let is_private =
-        uri.scheme_str() == Some("https") || (uri.scheme_str() == Some("http") && is_loopback);
-    ensure!(
-        is_private,
-        "{url} must start with https://, or the token and secrets would travel in clear"
-    );
-    Ok(())
 }
 
 impl Connection<'_> {

@@ -8,7 +8,7 @@ use cairn_client::Refused;
 use cairn_model::api::{Approve, LogCursor, LogPage, RolloutView, RunView};
 use cairn_model::job::STEP_MARK;
 use cairn_model::plan::Plan;
-use cairn_model::run::Status;
+use cairn_model::run::{Purpose, Status};
 use cairn_model::{RolloutId, RunId, TargetName};
 use console::style;
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -282,7 +282,11 @@ pub async fn plan_section(
     let mut text = format!(
         "\n{}{} (run {}{which}, digest {})\n{}",
         style(&run.target).bold(),
-        if run.is_removal { ", deleted from the code" } else { "" },
+        match run.purpose {
+            Purpose::Drift => ", what a repair would change",
+            _ if run.is_removal => ", deleted from the code",
+            _ => "",
+        },
         run.id,
         record.digest.short(),
         plan_text(&plan)
@@ -292,6 +296,10 @@ pub async fn plan_section(
     }
     for reason in &record.verdict.reasons {
         text += &format!("{} {reason}\n", style("Check failed:").yellow());
+    }
+    if let Some(preview) = &record.departs_from {
+        text += &plan
+            .departure_from(&connection.client.get(&format!("/runs/{preview}/plans/1")).await?);
     }
     Ok(text + "\n")
 }

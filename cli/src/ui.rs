@@ -108,7 +108,7 @@ pub fn status_style(status: Status) -> Style {
     match status {
         _ if status.is_success() => Style::new().green(),
         Status::Failed | Status::Held => Style::new().red(),
-        Status::AwaitingApproval => Style::new().yellow(),
+        Status::AwaitingApproval | Status::Drifted => Style::new().yellow(),
         _ => Style::new(),
     }
 }

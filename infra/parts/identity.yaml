@@ -1,5 +1,5 @@
 AWSTemplateFormatVersion: "2010-09-09"
-Description: Makes this account trust Cairn's identity tokens, and offers two roles to start with.
+Description: Makes this account trust Cairn's identity tokens, and offers roles to start with.
 
 Parameters:
   IssuerHost:
@@ -9,11 +9,14 @@ Parameters:
     Description: The organization and project that every subject of this installation starts with.
   PlanPolicyArn:
     Type: String
+  PreviewPolicyArn:
+    Type: String
   ApplyPolicyArn:
     Type: String
 
 Conditions:
   HasPlanRole: !Not [!Equals [!Ref PlanPolicyArn, ""]]
+  HasPreviewRole: !Not [!Equals [!Ref PreviewPolicyArn, ""]]
   HasApplyRole: !Not [!Equals [!Ref ApplyPolicyArn, ""]]
 
 Resources:
@@ -40,6 +43,22 @@ Resources:
           }
         }]}
 
+  PreviewRole:
+    Type: AWS::IAM::Role
+    Condition: HasPreviewRole
+    Properties:
+      ManagedPolicyArns: [!Ref PreviewPolicyArn]
+      AssumeRolePolicyDocument: !Sub |
+        {"Version": "2012-10-17", "Statement": [{
+          "Effect": "Allow",
+          "Action": "sts:AssumeRoleWithWebIdentity",
+          "Principal": {"Federated": "${Issuer}"},
+          "Condition": {
+            "StringEquals": {"${IssuerHost}:aud": "aws.workload.identity"},
+            "StringLike": {"${IssuerHost}:sub": "preview:${SubjectPrefix}:stack:*"}
+          }
+        }]}
+
   ApplyRole:
     Type: AWS::IAM::Role
     Condition: HasApplyRole
@@ -60,6 +79,9 @@ Outputs:
   PlanRoleArn:
     Condition: HasPlanRole
     Value: !GetAtt PlanRole.Arn
+  PreviewRoleArn:
+    Condition: HasPreviewRole
+    Value: !GetAtt PreviewRole.Arn
   ApplyRoleArn:
     Condition: HasApplyRole
     Value: !GetAtt ApplyRole.Arn

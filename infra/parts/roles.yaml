@@ -8,6 +8,7 @@ Parameters:
   TableArn: { Type: String }
   BucketArn: { Type: String }
   ImagesArn: { Type: String }
+  AlarmTopic: { Type: String }
   OtherEcsClusters: { Type: String }
   SigningKeyArn: { Type: String }
   PreviousSigningKeyArn: { Type: String }
@@ -93,7 +94,9 @@ Resources:
                   - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${Installation}/webhook-secret-??????
               - Effect: Allow
                 Action: [secretsmanager:CreateSecret, secretsmanager:DeleteSecret, secretsmanager:GetSecretValue]
-                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${Installation}/user/*
+                Resource:
+                  - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${Installation}/connection/*
+                  - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${Installation}/user/*
               - !If
                 - HasOtherKey
                 - { Effect: Allow, Action: [kms:GetPublicKey, kms:Sign], Resource: !Ref SigningKeyArn }
@@ -136,6 +139,7 @@ Resources:
                 Action: sqs:SendMessage
                 Resource:
                   - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Installation}-harvester
+                  - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Installation}-notifier
                   - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Installation}-scheduler
                   - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Installation}-sources
 
@@ -169,6 +173,7 @@ Resources:
                 Action: secretsmanager:GetSecretValue
                 Resource:
                   - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${Installation}/installation-key-??????
+                  - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${Installation}/connection/forge/*
                   - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${Installation}/user/*
               - Effect: Allow
                 Action: ecs:RunTask
@@ -215,6 +220,52 @@ Resources:
                   - !Sub ${BucketArn}/reports/*
                   - !Sub ${BucketArn}/state/*
 
+  Approval:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      ManagedPolicyArns: [!Ref WriteLogs, !Ref KeepRecords]
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${Installation}/connection/slack-signing/*
+
+  # It reads plans, which are masked, and neither state nor working files, which aren't.
+  Notifier:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      ManagedPolicyArns: [!Ref WriteLogs, !Ref KeepRecords]
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [sqs:ChangeMessageVisibility, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ReceiveMessage]
+                Resource: !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${Installation}-notifier
+              - Effect: Allow
+                Action: s3:GetObject
+                Resource:
+                  - !Sub ${BucketArn}/documents/*
+                  - !Sub ${BucketArn}/runs/*/plan-*
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource:
+                  - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${Installation}/connection/forge/*
+                  - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${Installation}/connection/slack-token/*
+              - Effect: Allow
+                Action: sns:Publish
+                Resource: !Ref AlarmTopic
+
   # ECS itself uses this role. The task never gets its keys.
   TaskExecution:
     Type: AWS::IAM::Role
@@ -242,4 +293,6 @@ Outputs:
   Dispatcher: { Value: !GetAtt Dispatcher.Arn }
   Scheduler: { Value: !GetAtt Scheduler.Arn }
   Harvester: { Value: !GetAtt Harvester.Arn }
+  Approval: { Value: !GetAtt Approval.Arn }
+  Notifier: { Value: !GetAtt Notifier.Arn }
   TaskExecution: { Value: !GetAtt TaskExecution.Arn }

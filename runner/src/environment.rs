@@ -7,9 +7,27 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use cairn_model::job::Job;
+use cairn_model::run::Purpose;
 
 use crate::workspace::Workspace;
 use crate::{Host, Machine, identity};
+
+/// All that a pull request's code gets of somebody's own environment, where their cloud keys are.
+const FOR_PREVIEWS: [&str; 13] = [
+    "PATH",
+    "LANG",
+    "TZ",
+    "TMPDIR",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "NO_PROXY",
+    "TF_CLI_CONFIG_FILE",
+    "AWS_REGION",
+    "AWS_ENDPOINT_URL",
+    "AWS_EC2_METADATA_DISABLED",
+];
 
 pub type Environment = BTreeMap<OsString, OsString>;
 
@@ -21,7 +39,11 @@ pub fn prepare(host: &Host, job: &Job, workspace: &Workspace) -> anyhow::Result<
     };
     let mut environment: Environment =
         std::env::vars_os().filter(|(name, _)| is_inherited(name)).collect();
-    if host.tool_uid.is_some() {
+    let is_guest = job.purpose == Purpose::Preview && host.machine == Machine::Lasting;
+    if is_guest {
+        environment.retain(|name, _| FOR_PREVIEWS.iter().any(|it| name.eq_ignore_ascii_case(it)));
+    }
+    if host.tool_uid.is_some() || is_guest {
         environment.insert("HOME".into(), workspace.scratch().into());
     }
 
@@ -57,6 +79,12 @@ pub fn prepare(host: &Host, job: &Job, workspace: &Workspace) -> anyhow::Result<
         );
     }
 
+    if is_guest {
+        // In place of any cache that the definition or the tool's settings name.
+        let cache = workspace.scratch().join("providers");
+        std::fs::create_dir_all(&cache)?;
+        environment.insert("TF_PLUGIN_CACHE_DIR".into(), cache.into());
+    }
     identity::clear_the_way(job, &mut environment);
     environment.insert("CAIRN_RUN_ID".into(), job.attempt.run.to_string().into());
     environment.insert("CAIRN_TARGET".into(), job.snapshot.target.to_string().into());

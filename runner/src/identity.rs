@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use cairn_model::job::{IdentityRequest, Job};
+use cairn_model::run::Purpose;
 
 use crate::context::Context;
 use crate::environment::Environment;
@@ -50,6 +51,9 @@ pub async fn assuming<T>(
     context.processes.set(
         "AWS_ROLE_ARN",
         match phase {
+            Phase::Plan if context.job.purpose == Purpose::Preview => {
+                roles.preview.as_ref().unwrap_or(&roles.plan)
+            }
             Phase::Plan => &roles.plan,
             Phase::Apply => &roles.apply,
         },

@@ -4,7 +4,6 @@ use anyhow::Context as _;
 use cairn_model::definition::Stage;
 use cairn_model::job::{MAX_ROUNDS, Proposal, Report, Ruling, Transfer};
 use cairn_model::plan::{Counts, Verdict};
-use cairn_model::run::Purpose;
 use cairn_model::target::Setup;
 use cairn_model::{Digest, Hasher};
 
@@ -23,6 +22,7 @@ pub async fn run(context: &Context) -> anyhow::Result<Report> {
             Some(digest) => Proposal {
                 round,
                 digest,
+                shown: digest,
                 changes: Counts::default(),
                 changes_outputs: false,
                 verdict: Verdict::default(),
@@ -72,6 +72,9 @@ async fn prepare(context: &Context) -> anyhow::Result<(Box<dyn Tool + '_>, Setup
 async fn plan(context: &Context, tool: &mut dyn Tool) -> anyhow::Result<Option<Planned>> {
     context.log.step("plan");
     let mut planned = tool.plan().await?;
+    if let Some(check) = &context.job.drift_check {
+        planned.take_if(|planned| !check.sift(&mut planned.plan));
+    }
     match &mut planned {
         Some(Planned { plan, verdict }) => {
             context.masks.hide_in_plan(plan);
@@ -93,11 +96,14 @@ async fn record(
 ) -> anyhow::Result<Proposal> {
     // Nothing from the planning phase may touch the files once they are hashed, or see the apply's identity.
     context.processes.end_all().await?;
-    context.api.upload(Transfer::WritePlan { round }, serde_json::to_vec(&plan)?).await?;
+    let json = serde_json::to_vec(&plan)?;
+    let shown = Digest::of(&json);
+    context.api.upload(Transfer::WritePlan { round }, json).await?;
     let changes_outputs = !plan.outputs.is_empty() || !plan.deferred.is_empty();
     Ok(Proposal {
         round,
         digest: digest(context).await?,
+        shown,
         changes: plan.counts(),
         changes_outputs,
         verdict,
@@ -126,11 +132,8 @@ async fn apply(
 }
 
 async fn converged(context: &Context, tool: &mut dyn Tool, setup: Setup) -> anyhow::Result<Report> {
-    let mut inventory = if context.job.purpose == Purpose::Plan {
-        Default::default()
-    } else {
-        tool.conclude().await?
-    };
+    let mut inventory =
+        if context.job.purpose.only_plans() { Default::default() } else { tool.conclude().await? };
     for output in inventory.outputs.values_mut() {
         output.sensitive |= context.masks.holds_secret(&output.value);
     }

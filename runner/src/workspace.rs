@@ -28,7 +28,8 @@ pub struct Workspace {
     workdir: PathBuf,
     owner: Option<u32>,
     machine: Machine,
-    /// Only for the holder of the lock, since tools don't all share a cache safely.
+    /// Only for the holder of the lock, since tools don't all share a cache safely, and never for
+    /// a pull request's code.
     cache: Option<PathBuf>,
     is_kept: AtomicBool,
     _lock: File,
@@ -43,8 +44,10 @@ impl Workspace {
         let name = loop {
             match lock.try_lock() {
                 Ok(()) => break slug.clone(),
-                // A plan can do without the usual path, and shouldn't wait for an apply.
-                Err(TryLockError::WouldBlock) if job.purpose == Purpose::Plan => {
+                // These shouldn't wait for an apply. In a drift check, another path could pass for drift.
+                Err(TryLockError::WouldBlock)
+                    if matches!(job.purpose, Purpose::Plan | Purpose::Preview) =>
+                {
                     break job.attempt.to_string();
                 }
                 Err(TryLockError::WouldBlock) => {
@@ -54,8 +57,9 @@ impl Workspace {
             }
         };
         let root = host.work_dir.canonicalize()?.join(&name);
-        let cache = (host.machine == Machine::Lasting && name == slug)
-            .then(|| root.with_extension("cache"));
+        let cache =
+            (host.machine == Machine::Lasting && name == slug && job.purpose != Purpose::Preview)
+                .then(|| root.with_extension("cache"));
         if root.exists() {
             fs::remove_dir_all(&root).with_context(|| format!("clearing {}", root.display()))?;
         }

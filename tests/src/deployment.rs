@@ -17,7 +17,7 @@ use crate::tools::{binary, workspace_root};
 
 /// The name in `samconfig.toml`.
 pub const STACK: &str = "cairn";
-pub const FUNCTIONS: [&str; 5] = ["api", "dispatcher", "harvester", "scheduler", "webhook"];
+pub const FUNCTIONS: [&str; 7] = ["api", "approval", "dispatcher", "harvester", "notifier", "scheduler", "webhook"];
 
 pub struct Deployment {
     pub ecs: Ecs,

@@ -49,7 +49,8 @@ pub fn targets_table(targets: &[TargetView]) -> String {
                 target
                     .standstill
                     .clone()
-                    .or(target.locked_by.as_ref().map(|run| format!("locked by run {run}"))),
+                    .or(target.locked_by.as_ref().map(|run| format!("locked by run {run}")))
+                    .or(target.drift.as_ref().map(|run| format!("drifted, as run {run} shows"))),
             ),
         ]
     };

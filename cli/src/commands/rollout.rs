@@ -28,8 +28,9 @@ pub async fn start(
             .url
             .clone()
             .unwrap_or_else(|| cairn.project.checkout.path().display().to_string());
+        let verb = if purpose == Purpose::Drift { "check".to_owned() } else { purpose.to_string() };
         anyhow::bail!(
-            "there is nothing to {purpose}: {place} has no stack definitions, Terraform roots or Stack deployments"
+            "there is nothing to {verb}: {place} has no stack definitions, Terraform roots or Stack deployments"
         );
     }
     conclude(cairn, runs)

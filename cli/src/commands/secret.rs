@@ -46,7 +46,7 @@ pub async fn set(
 }
 
 /// Reads just enough for the API to refuse what is too large.
-fn read_bounded(source: impl Read) -> io::Result<Vec<u8>> {
+pub fn read_bounded(source: impl Read) -> io::Result<Vec<u8>> {
     let mut content = Vec::new();
     source.take(MAX_SECRET_BYTES as u64 + 1).read_to_end(&mut content).map(|_| content)
 }
@@ -69,6 +69,11 @@ fn read_value(key: &str) -> anyhow::Result<SecretValue> {
 
 pub async fn webhook(cairn: &Connection<'_>) -> anyhow::Result<()> {
     let settings: WebhookSettings = cairn.client.get("/webhook").await?;
-    let WebhookSettings { github_url, gitea_url, secret } = &settings;
-    cairn.ui.result(&settings, || format!("GitHub URL  {github_url}\nGitea URL   {gitea_url}\nSecret      {secret}\nEvents      push\n"))
+    let WebhookSettings { github_url, gitlab_url, gitea_url, secret, .. } = &settings;
+    cairn.ui.result(&settings, || {
+        format!(
+            "GitHub URL  {github_url}\nGitLab URL  {gitlab_url}\nGitea URL   {gitea_url}\nSecret      {secret}\n\
+             Events      pushes, pull requests, their comments, and on GitHub merge groups\n"
+        )
+    })
 }

@@ -1,6 +1,7 @@
 //! `user …`.
 
-use cairn_model::api::{Credentials, User, UserList};
+use cairn_model::api::{Accounts, Credentials, NewUser, UserList};
+use cairn_model::people::User;
 
 use crate::args::UserCommand;
 use crate::connection::Connection;
@@ -9,21 +10,21 @@ use crate::ui::table;
 pub async fn run(cairn: &Connection<'_>, command: UserCommand) -> anyhow::Result<()> {
     let Connection { client, ui, .. } = cairn;
     let credentials: Credentials = match command {
-        UserCommand::Add { name, admin } => client.post("/users", &User { name, admin }).await?,
+        UserCommand::Add { name, admin } => client.post("/users", &NewUser { name, admin }).await?,
         UserCommand::Token { name } => client.post(&format!("/users/{name}/token"), &()).await?,
         UserCommand::Remove { name } => {
             let user: User = client.delete(&format!("/users/{name}")).await?;
             return ui.result(&user, || format!("Removed {name}.\n"));
         }
+        UserCommand::Link { name, accounts } => {
+            return relink(cairn, &format!("/users/{name}/link"), accounts).await;
+        }
+        UserCommand::Unlink { name, accounts } => {
+            return relink(cairn, &format!("/users/{name}/unlink"), accounts).await;
+        }
         UserCommand::List => {
             let list: UserList = client.get("/users").await?;
-            let row = |user: &User| {
-                [
-                    user.name.to_string(),
-                    if user.admin { "administrator" } else { "user" }.to_owned(),
-                ]
-            };
-            return ui.result(&list, || table(["NAME", "ROLE"], list.users.iter().map(row)));
+            return ui.result(&list, || users_table(&list.users));
         }
     };
     ui.progress(format_args!(
@@ -31,4 +32,21 @@ pub async fn run(cairn: &Connection<'_>, command: UserCommand) -> anyhow::Result
         credentials.user.name
     ));
     ui.result(&credentials, || format!("{}\n", credentials.token))
+}
+
+async fn relink(cairn: &Connection<'_>, path: &str, accounts: Vec<String>) -> anyhow::Result<()> {
+    let user: User = cairn.client.post(path, &Accounts { accounts }).await?;
+    cairn.ui.result(&user, || users_table(std::slice::from_ref(&user)))
+}
+
+fn users_table(users: &[User]) -> String {
+    let row = |user: &User| {
+        let role = if user.admin { "administrator" } else { "user" };
+        [
+            user.name.to_string(),
+            role.to_owned(),
+            Vec::from_iter(user.accounts.values().cloned()).join(" "),
+        ]
+    };
+    table(["NAME", "ROLE", "ACCOUNTS"], users.iter().map(row))
 }

@@ -14,7 +14,8 @@ use tokio_util::sync::CancellationToken;
 /// How soon another process's changes are noticed.
 const POLL: Duration = Duration::from_millis(50);
 const TIMER: Duration = Duration::from_millis(500);
-const HANDLERS_AT_ONCE: usize = 16;
+/// For each queue, so that a forge or Slack that hangs can't take up the handlers of runs.
+const HANDLERS_AT_ONCE: u32 = 16;
 const GIVE_UP_AT_FAILURE: u32 = 4;
 
 pub struct Worker {
@@ -23,6 +24,7 @@ pub struct Worker {
     pub launcher: Arc<ProcessLauncher>,
     pub scheduler: Arc<dyn Handler>,
     pub harvester: Arc<dyn Handler>,
+    pub notifier: Arc<dyn Handler>,
     pub changes: watch::Receiver<()>,
     /// A command fails with the error of a message of its own. A server keeps trying.
     pub gives_up: bool,
@@ -62,7 +64,7 @@ impl Worker {
             if sweeps {
                 last_sweep = Some(Instant::now());
             }
-            match self.collect(sweeps, HANDLERS_AT_ONCE - handling.len()).await {
+            match self.collect(sweeps).await {
                 Ok(deliveries) => deliveries
                     .into_iter()
                     .for_each(|delivery| drop(handling.spawn(self.deliver(delivery)))),
@@ -82,20 +84,21 @@ impl Worker {
         }
     }
 
-    async fn collect(&self, sweeps: bool, room: usize) -> anyhow::Result<Vec<Delivery>> {
+    async fn collect(&self, sweeps: bool) -> anyhow::Result<Vec<Delivery>> {
         self.dispatcher.drain().await?;
         if sweeps {
             self.dispatcher.sweep().await?;
             self.queue.adopt().await?;
         }
         self.launcher.attend().await?;
-        self.queue.take(room).await
+        self.queue.take(HANDLERS_AT_ONCE).await
     }
 
     fn deliver(&self, delivery: Delivery) -> impl Future<Output = anyhow::Result<()>> + use<> {
         let handler = match delivery.message.queue() {
             QueueName::Sources | QueueName::Scheduler => self.scheduler.clone(),
             QueueName::Harvester => self.harvester.clone(),
+            QueueName::Notifier => self.notifier.clone(),
         };
         let (queue, gives_up) = (self.queue.clone(), self.gives_up && delivery.is_own);
         async move {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
-use cairn_model::api::User;
+use cairn_model::people::User;
 use cairn_model::{Digest, HostId};
 use cairn_store::TokenRecord;
 

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use cairn_model::Digest;
 use cairn_model::job::IdentityRequest;
-use cairn_model::run::{Run, Step};
+use cairn_model::run::{Purpose, Run, Step};
 use cairn_store::random_hex;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -75,28 +75,46 @@ fn claims(
     let Installation { url, organization, project } = installation;
     let is_applying = run.task().is_some_and(|task| task.step == Step::Applying);
     // A token in a variable can't be renewed, so it has to last as long as its phase may.
-    let (operation, hours) = if is_applying { ("apply", 12) } else { ("plan", 2) };
+    let (operation, hours) = match run.purpose {
+        Purpose::Preview => ("preview", 2),
+        _ if is_applying => ("apply", 12),
+        _ => ("plan", 2),
+    };
     let lifetime = SignedDuration::from_hours(if request.renewed { 1 } else { hours });
     let (stack, deployment) =
         (&run.target.stack, run.target.deployment.as_deref().unwrap_or(PLAIN_DEPLOYMENT));
     let id = |prefix, path: &[&str]| format!("{prefix}-{}", Digest::of_json(&path).short());
     let random = random_hex::<16>();
-    json!({
+    let subject = format!(
+        "organization:{organization}:project:{project}:stack:{stack}:deployment:{deployment}:operation:{operation}"
+    );
+    let mut claims = json!({
         "iss": url,
-        "sub": format!("organization:{organization}:project:{project}:stack:{stack}:deployment:{deployment}:operation:{operation}"),
         "aud": if let [only] = request.audiences.as_slice() { json!(only) } else { json!(request.audiences) },
         "jti": format!("{}-{}-4{}-a{}-{}", &random[..8], &random[8..12], &random[13..16], &random[17..20], &random[20..]),
         "iat": now.as_second(),
         "nbf": now.as_second(),
         "exp": (now + lifetime).as_second(),
         "terraform_operation": operation,
-        "terraform_organization_id": id("org", &[organization]),
-        "terraform_organization_name": organization,
-        "terraform_project_id": id("prj", &[organization, project]),
-        "terraform_project_name": project,
-        "terraform_stack_id": id("st", &[organization, project, stack.as_str()]),
-        "terraform_stack_name": stack,
-        "terraform_stack_deployment_name": deployment,
         "terraform_plan_id": run.id,
-    })
+    });
+    // Trust policies often end in a wildcard, or test only the stack's name. None that was written
+    // for applies may admit a pull request's code.
+    if run.purpose == Purpose::Preview {
+        claims["sub"] = format!("preview:{subject}").into();
+        return claims;
+    }
+    for (name, value) in [
+        ("sub", subject),
+        ("terraform_organization_id", id("org", &[organization])),
+        ("terraform_organization_name", organization.clone()),
+        ("terraform_project_id", id("prj", &[organization, project])),
+        ("terraform_project_name", project.clone()),
+        ("terraform_stack_id", id("st", &[organization, project, stack.as_str()])),
+        ("terraform_stack_name", stack.to_string()),
+        ("terraform_stack_deployment_name", deployment.to_owned()),
+    ] {
+        claims[name] = value.into();
+    }
+    claims
 }

@@ -5,8 +5,8 @@ use axum::extract::Path;
 use cairn_model::api::{ApprovalMode, Retry, RolloutView, RunView, StartRollout, Started};
 use cairn_model::rollout::{Graph, Member, Progress, Request, Rollout};
 use cairn_model::run::{Consent, Purpose, Status};
-use cairn_model::{Message, RolloutId, RunId};
-use cairn_store::Transaction;
+use cairn_model::{Message, RolloutId, RunId, TargetName};
+use cairn_store::{StackRecord, Transaction};
 use cairn_workflow::{Move, Standing, advance};
 use jiff::Timestamp;
 
@@ -23,15 +23,22 @@ pub async fn request(
     caller: &Caller,
     start: StartRollout,
 ) -> Result<RolloutId, ApiError> {
-    if start.purpose == Purpose::Destroy {
-        caller.require_admin("destroy")?;
+    match start.purpose {
+        Purpose::Destroy => caller.require_admin("destroy")?,
+        Purpose::Preview => {
+            return Err(ApiError::invalid(
+                "only a pull request starts previews; comment `cairn plan` there",
+            ));
+        }
+        Purpose::Plan | Purpose::Drift | Purpose::Apply => {}
     }
     let consent = match start.approval {
         ApprovalMode::AsDefined => Consent::AsDefined,
         ApprovalMode::Ask => Consent::Ask,
-        ApprovalMode::Yes => caller
-            .require_admin("approve with --yes")
-            .map(|()| Consent::GivenBy(caller.user.name.clone()))?,
+        ApprovalMode::Yes => {
+            require_approver(api, caller, &start.names).await?;
+            Consent::GivenBy(caller.user.clone())
+        }
     };
     let request = Request {
         by: caller.user.name.clone(),
@@ -43,15 +50,30 @@ pub async fn request(
         checkout: api.local.clone(),
     };
     let id = api.store.new_rollout_id();
-    let rollout = Rollout {
-        id: id.clone(),
-        created_at: api.store.now(),
-        progress: Progress::Requested(request),
-    };
+    let rollout = Rollout::new(id.clone(), Progress::Requested(request), api.store.now());
     let mut transaction = Transaction::default();
     transaction.put(&id, None, &rollout).send([Message::Resolve { rollout: id.clone() }]);
     api.store.commit(transaction).await?;
     Ok(id)
+}
+
+/// Each run checks again. This spares a request that could only end in waiting.
+async fn require_approver(
+    api: &Api,
+    caller: &Caller,
+    names: &[TargetName],
+) -> Result<(), ApiError> {
+    for (stack, record) in api.store.list::<StackRecord>("").await? {
+        if names.is_empty() || names.iter().any(|name| name.stack == stack) {
+            record
+                .value
+                .stack
+                .approvers
+                .include(&caller.user, &stack.into())
+                .map_err(ApiError::forbidden)?;
+        }
+    }
+    Ok(())
 }
 
 /// Plans the run's target afresh. A stored plan is never applied a second time.
@@ -69,7 +91,7 @@ pub async fn retry(
         )));
     }
     let wanted = api.store.target(&run.target).await?.wanted;
-    if let Some(newer) = wanted.filter(|wanted| run.purpose != Purpose::Plan && wanted.run > id) {
+    if let Some(newer) = wanted.filter(|wanted| !run.purpose.only_plans() && wanted.run > id) {
         return Err(ApiError::conflict(format!(
             "run {} of {} is newer; only the newest run can be retried",
             newer.run, run.target
@@ -136,6 +158,7 @@ fn unopened(id: RunId, member: &Member, next: Move, created_at: Timestamp) -> Ru
         is_removal: member.work.as_ref().is_ok_and(|work| work.removal.is_some()),
         started_by: None,
         commit: None,
+        pull_requests: Vec::new(),
         rounds: Vec::new(),
         message,
         superseded_by: None,

@@ -51,14 +51,12 @@ pub async fn approve(
     Path(id): Path<RunId>,
     Json(approve): Json<Approve>,
 ) -> Reply<RunView> {
-    caller.require_admin("approve")?;
-    let event = Event::Approved { by: caller.user.name, digest: approve.digest, host: caller.host };
+    let event = Event::Approved { by: caller.user, digest: approve.digest, host: caller.host };
     Ok(Json(api.store.send(&id, event).await?.into()))
 }
 
 pub async fn reject(api: State, caller: Caller, Path(id): Path<RunId>) -> Reply<RunView> {
-    caller.require_admin("reject")?;
-    Ok(Json(api.store.send(&id, Event::Rejected { by: caller.user.name }).await?.into()))
+    Ok(Json(api.store.send(&id, Event::Rejected { by: caller.user, digest: None }).await?.into()))
 }
 
 pub async fn cancel(api: State, caller: Caller, Path(id): Path<RunId>) -> Reply<RunView> {

@@ -19,6 +19,7 @@ fn view(targets: Vec<Target>) -> Json<TargetList> {
         latest_run: target.wanted.map(|wanted| wanted.run),
         locked_by: target.lock,
         state_version: target.state.map(|state| state.number),
+        drift: target.drift.map(|drift| drift.found_by),
     };
     Json(TargetList { targets: targets.into_iter().map(view).collect() })
 }

@@ -2,17 +2,19 @@
 
 use axum::Json;
 use axum::extract::Path;
-use cairn_model::api::{Credentials, User, UserList};
+use cairn_model::api::{Credentials, NewUser, UserList};
+use cairn_model::people::User;
 use cairn_model::{Digest, UserName};
 use cairn_store::{Store, Stored, TokenRecord, Transaction, UserRecord, random_hex};
 
 use crate::error::{ApiError, Reply};
-use crate::{Caller, State};
+use crate::{Caller, State, accounts};
 
 /// Makes `name` an administrator with a new token, for a caller whom the platform has authorised.
 pub async fn bootstrap(store: &Store, name: UserName) -> anyhow::Result<Credentials> {
-    let existing = store.get(&name).await?;
-    issue_token(store, User { name, admin: true }, existing).await
+    let existing = store.get::<UserRecord>(&name).await?;
+    let accounts = existing.as_ref().map(|it| it.value.user.accounts.clone()).unwrap_or_default();
+    issue_token(store, User { name, admin: true, accounts }, existing).await
 }
 
 async fn issue_token(
@@ -42,7 +44,7 @@ async fn revoking(store: &Store, user: Option<&Stored<UserRecord>>) -> anyhow::R
     Ok(transaction)
 }
 
-async fn existing(store: &Store, name: &UserName) -> Result<Stored<UserRecord>, ApiError> {
+pub async fn existing(store: &Store, name: &UserName) -> Result<Stored<UserRecord>, ApiError> {
     store.get(name).await?.ok_or_else(|| {
         ApiError::not_found(format!("there is no user {name}; `cairn user list` lists them"))
     })
@@ -54,7 +56,7 @@ pub async fn list(api: State, caller: Caller) -> Reply<UserList> {
     Ok(Json(UserList { users: users.into_iter().map(|(_, record)| record.value.user).collect() }))
 }
 
-pub async fn add(api: State, caller: Caller, Json(user): Json<User>) -> Reply<Credentials> {
+pub async fn add(api: State, caller: Caller, Json(user): Json<NewUser>) -> Reply<Credentials> {
     caller.require_admin("add users")?;
     if api.store.get::<UserRecord>(&user.name).await?.is_some() {
         let name = user.name;
@@ -62,7 +64,7 @@ pub async fn add(api: State, caller: Caller, Json(user): Json<User>) -> Reply<Cr
             "the user {name} exists; `cairn user token {name}` replaces their token"
         )));
     }
-    Ok(Json(issue_token(&api.store, user, None).await?))
+    Ok(Json(issue_token(&api.store, User::new(user.name, user.admin), None).await?))
 }
 
 pub async fn replace_token(
@@ -82,6 +84,9 @@ pub async fn remove(api: State, caller: Caller, Path(name): Path<UserName>) -> R
     let record = existing(&api.store, &name).await?;
     let mut transaction = revoking(&api.store, Some(&record)).await?;
     transaction.delete(&name, &record);
+    for account in record.value.user.accounts.keys() {
+        accounts::release(&api.store, &mut transaction, account).await?;
+    }
     api.store.commit(transaction).await?;
     Ok(Json(record.value.user))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use cairn_model::pull::PullId;
 use cairn_model::rollout::{Graph, Member};
 use cairn_model::run::{Consent, Purpose, Trigger, Work};
 use cairn_model::snapshot::Import;
@@ -31,6 +32,14 @@ impl Cause {
         }
     }
 
+    pub fn preview(pull: &PullId) -> Self {
+        Self {
+            purpose: Purpose::Preview,
+            trigger: Trigger::Pull(pull.clone()),
+            consent: Consent::AsDefined,
+        }
+    }
+
     pub fn member(&self, target: TargetName, work: Result<Work, String>) -> Member {
         let (trigger, consent) = (self.trigger.clone(), self.consent.clone());
         Member {
@@ -45,6 +54,9 @@ impl Cause {
         }
     }
 }
+
+/// The cause for a stack's targets, where nobody named them.
+pub type Causes<'a> = &'a (dyn Fn(&StackRecord) -> Cause + Sync);
 
 pub struct GraphBuilder<'a> {
     pub(crate) store: &'a Store,
@@ -123,6 +135,42 @@ impl<'a> GraphBuilder<'a> {
         self.catalog.stacks.get(stack).is_some_and(|record| !record.value.removed)
     }
 
+    /// Adds the targets in `survey` that are not as they were in `previous`, and gives back the
+    /// stacks that now publish other values.
+    pub async fn add_changes<'s>(
+        &mut self,
+        previous: &Survey,
+        survey: &'s Survey,
+        causes: Causes<'_>,
+    ) -> anyhow::Result<BTreeSet<&'s StackName>> {
+        let mut republished = BTreeSet::new();
+        for (name, now) in survey {
+            let cause = causes(&self.catalog.stacks[name].value);
+            let before = previous.get(name);
+            match now {
+                Err(error) if before.and_then(|it| it.as_ref().err()) == Some(error) => {}
+                Err(error) => self.add_failure(name.clone().into(), error, &cause),
+                Ok(now) => {
+                    for (target, _) in now
+                        .units
+                        .iter()
+                        .filter(|(target, now)| now.differs_from(unit(previous, target)))
+                    {
+                        self.add(target, &cause);
+                    }
+                    let before = before.and_then(|it| it.as_ref().ok());
+                    if before.is_none_or(|before| !before.units.keys().eq(now.units.keys())) {
+                        self.add_removals(&name.clone().into(), &cause).await?;
+                    }
+                    if before.is_none_or(|before| before.publications != now.publications) {
+                        republished.insert(name);
+                    }
+                }
+            }
+        }
+        Ok(republished)
+    }
+
     /// Adds the targets that members read from, and those that they read from in turn.
     pub fn add_upstreams(&mut self, cause: &Cause) {
         let mut unvisited: Vec<TargetName> = self.members.keys().cloned().collect();
@@ -140,7 +188,7 @@ impl<'a> GraphBuilder<'a> {
 
     /// Adds the targets that read from members, or from the `republished` stacks. Each runs only
     /// if the values that it reads turn out to have changed.
-    pub fn add_dependents(&mut self, republished: &BTreeSet<&StackName>) {
+    pub fn add_dependents(&mut self, republished: &BTreeSet<&StackName>, causes: Causes<'_>) {
         let readers = self.readers();
         let of_stacks = self
             .live_units()
@@ -150,6 +198,7 @@ impl<'a> GraphBuilder<'a> {
         self.add_with_readers(
             of_stacks.map(|(target, _)| target).chain(of_members).collect(),
             &readers,
+            causes,
         );
     }
 
@@ -161,13 +210,18 @@ impl<'a> GraphBuilder<'a> {
             .flatten()
             .copied()
             .filter(|reader| !except.contains(reader));
-        self.add_with_readers(direct.collect(), &readers);
+        self.add_with_readers(direct.collect(), &readers, &Cause::change);
     }
 
-    fn add_with_readers(&mut self, mut unvisited: Vec<&'a TargetName>, readers: &Readers<'a>) {
+    fn add_with_readers(
+        &mut self,
+        mut unvisited: Vec<&'a TargetName>,
+        readers: &Readers<'a>,
+        causes: Causes<'_>,
+    ) {
         while let Some(target) = unvisited.pop() {
             if !self.members.contains_key(target) {
-                self.add(target, &Cause::change(&self.catalog.stacks[&target.stack].value));
+                self.add(target, &causes(&self.catalog.stacks[&target.stack].value));
                 unvisited.extend(readers.get(target).into_iter().flatten());
             }
         }

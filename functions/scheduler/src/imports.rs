@@ -27,7 +27,9 @@ impl Scheduler {
             &target.footprint,
         ) {
             (Ok(outputs), ..) => outputs,
-            (Err(missing), Purpose::Plan, _) => return Ok(Err((Status::Deferred, missing))),
+            (Err(missing), Purpose::Plan | Purpose::Preview | Purpose::Drift, _) => {
+                return Ok(Err((Status::Deferred, missing)));
+            }
             (Err(missing), Purpose::Apply, _) => return Ok(Err((Status::Failed, missing))),
             // The last applied snapshot still has the values that it was applied with.
             (Err(_), Purpose::Destroy, Some(footprint)) => {
@@ -49,7 +51,7 @@ impl Scheduler {
     }
 
     /// Only the outputs that the publications read, so that the others reach no downstream task.
-    async fn upstream_outputs(
+    pub(crate) async fn upstream_outputs(
         &self,
         imports: &[Import],
     ) -> anyhow::Result<Result<UpstreamOutputs, String>> {

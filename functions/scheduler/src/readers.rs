@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use cairn_model::RunId;
-use cairn_model::rollout::{Graph, Member, Progress, Rollout};
+use cairn_model::rollout::Member;
 use cairn_model::run::{Purpose, Trigger};
 use cairn_store::Transaction;
 
@@ -34,25 +34,6 @@ impl Scheduler {
         let mut transaction = Transaction::default();
         self.add_rollout(&mut transaction, graph.finish().await?).await?;
         self.store.commit(transaction).await
-    }
-
-    /// Adds a rollout that nobody asked for by hand, unless it has no members.
-    pub(crate) async fn add_rollout(
-        &self,
-        transaction: &mut Transaction,
-        graph: Graph,
-    ) -> anyhow::Result<()> {
-        if !graph.members.is_empty() {
-            let id = self.store.new_rollout_id();
-            let progress = Progress::Resolved(self.store.put_document(&graph).await?);
-            transaction.put(
-                &id,
-                None,
-                &Rollout { id: id.clone(), created_at: self.store.now(), progress },
-            );
-            transaction.send([cairn_model::Message::Advance { rollout: id, host: None }]);
-        }
-        Ok(())
     }
 
     /// Gives readers whose turn has come the newest code of their tracked refs. With older code

@@ -17,7 +17,7 @@ fn is_finished(target: &Target, record: &StackRecord) -> bool {
 }
 
 impl GraphBuilder<'_> {
-    fn selected(&self, selector: &TargetName) -> Vec<Target> {
+    pub(crate) fn selected(&self, selector: &TargetName) -> Vec<Target> {
         let of_stack = self.targets.get(&selector.stack).into_iter().flatten();
         of_stack.filter(|target| target.name.is_selected_by(selector)).cloned().collect()
     }
@@ -39,8 +39,8 @@ impl GraphBuilder<'_> {
             (Consent::GivenBy(_), Purpose::Destroy) => cause.consent.clone(),
             _ => Consent::Ask,
         };
-        let is_plan = cause.purpose == Purpose::Plan;
-        let purpose = if is_plan { Purpose::Plan } else { Purpose::Destroy };
+        let is_plan = cause.purpose.only_plans();
+        let purpose = if is_plan { cause.purpose } else { Purpose::Destroy };
         let cause = Cause { purpose, trigger: cause.trigger.clone(), consent };
         let removal = Some(if record.stack.detach { Removal::Detach } else { Removal::Destroy });
         let mut gone = self.selected(selector);

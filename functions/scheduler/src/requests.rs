@@ -67,16 +67,21 @@ impl Scheduler {
         };
         let mut graph = GraphBuilder::new(&self.store, &catalog, &surveys).await?;
         for selector in &selectors {
-            let removals = graph.add_removals(selector, &cause).await?;
+            // These targets need no present code: it is gone, or what was applied is planned.
+            let has_stored_code = match request.purpose {
+                Purpose::Drift => graph.add_drift_checks(selector, &cause).await?,
+                _ => graph.add_removals(selector, &cause).await?,
+            };
             match surveys
                 .get(&selector.stack)
                 .filter(|_| !catalog.stacks[&selector.stack].value.removed)
             {
-                None if !removals => self.retire(&selector.stack).await?,
+                None if !has_stored_code => self.retire(&selector.stack).await?,
                 None => {}
                 Some(Err(_))
                     if request.purpose == Purpose::Destroy
                         && graph.add_last_applied(selector, &cause).await? => {}
+                Some(Err(_)) if request.purpose == Purpose::Drift && has_stored_code => {}
                 Some(Err(error)) => graph.add_failure(selector.clone(), error, &cause),
                 Some(Ok(stack)) => {
                     let selected: Vec<_> = stack
@@ -84,7 +89,7 @@ impl Scheduler {
                         .keys()
                         .filter(|target| target.is_selected_by(selector))
                         .collect();
-                    if selected.is_empty() && !removals && selector.deployment.is_some() {
+                    if selected.is_empty() && !has_stored_code && selector.deployment.is_some() {
                         return Ok(Progress::Refused(no_such(
                             "target",
                             selector,
@@ -95,11 +100,11 @@ impl Scheduler {
                 }
             }
         }
-        if request.purpose != Purpose::Destroy && !request.skip_dependencies {
+        if matches!(request.purpose, Purpose::Plan | Purpose::Apply) && !request.skip_dependencies {
             graph.add_upstreams(&cause);
         }
         if request.purpose == Purpose::Apply && request.host.is_none() {
-            graph.add_dependents(&BTreeSet::new());
+            graph.add_dependents(&BTreeSet::new(), &Cause::change);
         }
         Ok(Progress::Resolved(self.store.put_document(&graph.finish().await?).await?))
     }
@@ -152,7 +157,7 @@ impl Scheduler {
             previous: Survey::new(),
         };
         let survey = match self.survey(catalog, assignment).await? {
-            Ok((survey, _)) if request.purpose == Purpose::Plan => return Ok(survey),
+            Ok((survey, _)) if request.purpose.only_plans() => return Ok(survey),
             Ok((survey, _)) => survey,
             Err(error) => {
                 return Ok(stacks.iter().map(|name| (name.clone(), Err(error.clone()))).collect());

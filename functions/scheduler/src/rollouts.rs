@@ -2,18 +2,49 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use cairn_model::rollout::Member;
+use anyhow::Context;
+use cairn_model::rollout::{Graph, Member, Progress, Rollout};
 use cairn_model::run::{Purpose, Removal, Run, Status, Work};
 use cairn_model::target::Target;
-use cairn_model::{HostId, RolloutId, RunId};
-use cairn_store::retrying;
-use cairn_workflow::{Move, Opening, Standing, advance, open};
+use cairn_model::{HostId, Message, RolloutId, RunId};
+use cairn_store::{Transaction, retrying};
+use cairn_workflow::{Event, Move, Opening, Standing, advance, open};
 
 use crate::Scheduler;
 
 impl Scheduler {
+    /// Adds and starts a rollout that nobody asked for by hand, unless it has no members.
+    pub(crate) async fn add_rollout(
+        &self,
+        transaction: &mut Transaction,
+        graph: Graph,
+    ) -> anyhow::Result<()> {
+        if !graph.members.is_empty() {
+            let rollout = self.add_unstarted(transaction, &graph).await?;
+            transaction.send([Message::Advance { rollout, host: None }]);
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn add_unstarted(
+        &self,
+        transaction: &mut Transaction,
+        graph: &Graph,
+    ) -> anyhow::Result<RolloutId> {
+        let id = self.store.new_rollout_id();
+        let progress = Progress::Resolved(self.store.put_document(graph).await?);
+        transaction.put(&id, None, &Rollout::new(id.clone(), progress, self.store.now()));
+        Ok(id)
+    }
+
     pub(crate) async fn advance(&self, id: &RolloutId, host: Option<HostId>) -> anyhow::Result<()> {
-        let Some(mut graph) = self.store.graph(id).await? else { return Ok(()) };
+        let rollout = self
+            .store
+            .find::<Rollout>(id)
+            .await?
+            .with_context(|| format!("there is no rollout {id}"))?;
+        let Progress::Resolved(digest) = &rollout.progress else { return Ok(()) };
+        let mut graph: Graph = self.store.document(digest).await?;
         let runs = self.store.runs_of(id, graph.members.len()).await?;
         let standings: Vec<Standing> = runs.iter().map(|run| Standing::of(run.as_ref())).collect();
         let awaited: HashSet<usize> =
@@ -27,6 +58,9 @@ impl Scheduler {
         }
         for (index, next) in moves {
             let end = match next {
+                _ if rollout.is_withdrawn => {
+                    Some((Status::Superseded, "the pull request has moved on".to_owned()))
+                }
                 Move::Wait(_) => continue,
                 Move::Start => None,
                 Move::End(status, reason) => Some((status, reason)),
@@ -35,6 +69,12 @@ impl Scheduler {
             let has_followers = awaited.contains(&index) || member.group.is_some();
             retrying(|| self.open_run(&run, member, end.clone(), host.clone(), has_followers))
                 .await?;
+        }
+        if rollout.is_withdrawn {
+            // Listed again, since an earlier delivery may have opened some meanwhile.
+            for run in self.store.opened_runs(id).await?.iter().filter(|run| !run.is_settled()) {
+                self.store.send(&run.id, Event::Withdrawn).await?;
+            }
         }
         Ok(())
     }
@@ -52,15 +92,7 @@ impl Scheduler {
         }
         // Read before the upstream values, so that a run opened with newer ones conflicts with this.
         let read = self.store.get::<Target>(&member.target).await?;
-        let target = match &read {
-            Some(read) => read.value.clone(),
-            // A deployment that is added to a paused stack starts out paused.
-            None => {
-                let paused_by =
-                    self.store.target(&member.target.stack.clone().into()).await?.paused_by;
-                Target { paused_by, ..Target::new(member.target.clone()) }
-            }
-        };
+        let target = self.store.known_or_new(&member.target, read.as_ref()).await?;
         let work = match (end, &member.work) {
             (Some(end), _) => Err(end),
             (None, Err(error)) => Err((Status::Failed, error.clone())),
@@ -69,7 +101,7 @@ impl Scheduler {
                     && self.store.heir_of(&target).await?.is_some() =>
             {
                 match member.purpose {
-                    Purpose::Plan => Err((
+                    purpose if purpose.only_plans() => Err((
                         Status::Unchanged,
                         "deleted; another stack now has its backend".to_owned(),
                     )),
@@ -77,6 +109,12 @@ impl Scheduler {
                 }
             }
             (None, Ok(work)) => self.with_upstream_values(member, &target, work.clone()).await?,
+        };
+        let work = match work {
+            Ok(work) if member.purpose == Purpose::Preview => {
+                self.for_preview(member, &target, work).await?
+            }
+            work => work,
         };
         let decision = open(
             target,

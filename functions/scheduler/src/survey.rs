@@ -8,7 +8,7 @@ use cairn_model::rollout::Group;
 use cairn_model::run::Work;
 use cairn_model::snapshot::{Checkout, Commit, Publication, Recency, Snapshot};
 use cairn_model::{Digest, Hasher, StackName, TargetName};
-use cairn_source::{Capture, Credentials, Tree};
+use cairn_source::{Capture, Credentials, Merged, Merging, Tree};
 use cairn_store::{Catalog, StackRecord, Store, keys};
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
@@ -61,6 +61,12 @@ impl Place {
     }
 }
 
+pub struct MergeSurvey {
+    pub head: Commit,
+    /// Before the merge and after it, or the files that conflict.
+    pub result: Result<(Survey, Survey), BTreeSet<String>>,
+}
+
 pub struct Assignment {
     pub place: Place,
     pub stacks: Vec<StackName>,
@@ -91,18 +97,58 @@ impl Scheduler {
                     }
                 }
             };
-            let mut surveyor = Surveyor {
-                store,
-                catalog,
-                runtime,
-                tree,
-                commit,
-                assignment: &assignment,
-                archived: HashSet::new(),
+            let survey =
+                Surveyor::new(&store, &catalog, runtime, tree, commit.clone(), &assignment)
+                    .all()?;
+            Ok(Ok((survey, commit)))
+        };
+        tokio::task::spawn_blocking(blocking).await?
+    }
+
+    /// Surveys a branch as it is, and as it would be with `head_ref` merged into it.
+    pub(crate) async fn survey_merge(
+        &self,
+        catalog: &Catalog,
+        mut assignment: Assignment,
+        base_ref: String,
+        head_ref: String,
+    ) -> anyhow::Result<Result<MergeSurvey, String>> {
+        let origin = assignment.place.origin().context("a merge needs a repository")?.clone();
+        let credentials = match self.credentials(Some(&origin)).await? {
+            Ok(credentials) => credentials,
+            Err(error) => return Ok(Err(error)),
+        };
+        let (store, catalog, runtime) = (self.store.clone(), catalog.clone(), Handle::current());
+        let blocking = move || {
+            let Merging { head, result } = match Tree::fetch_merge(
+                &origin.repository.url,
+                &base_ref,
+                &head_ref,
+                credentials.as_ref(),
+            ) {
+                Ok(merging) => merging,
+                Err(error) => return Ok(Err(format!("{error:#}"))),
             };
-            let stacks =
-                assignment.stacks.iter().map(|name| Ok((name.clone(), surveyor.stack(name)?)));
-            Ok(Ok((stacks.collect::<anyhow::Result<_>>()?, surveyor.commit)))
+            let survey = |tree, assignment: &Assignment| {
+                Surveyor::new(
+                    &store,
+                    &catalog,
+                    runtime.clone(),
+                    tree,
+                    Some(head.clone()),
+                    assignment,
+                )
+                .all()
+            };
+            let result = match result {
+                Ok(Merged { before, after }) => {
+                    assignment.previous = survey(before, &assignment)?;
+                    let after = survey(after, &assignment)?;
+                    Ok((assignment.previous, after))
+                }
+                Err(conflicts) => Err(conflicts),
+            };
+            Ok(Ok(MergeSurvey { head, result }))
         };
         tokio::task::spawn_blocking(blocking).await?
     }
@@ -121,8 +167,13 @@ impl Scheduler {
         &self,
         origin: Option<&Origin>,
     ) -> anyhow::Result<Result<Option<Credentials>, String>> {
-        let Some(name) = origin.and_then(|origin| origin.repository.credentials.as_ref()) else {
-            return Ok(Ok(None));
+        let Some(Origin { repository, .. }) = origin else { return Ok(Ok(None)) };
+        let Some(name) = &repository.credentials else {
+            let token =
+                self.forges.git_token(&repository.url).await.map_err(|error| format!("{error:#}"));
+            return Ok(
+                token.map(|token| token.map(|password| Credentials { username: None, password }))
+            );
         };
         let data = self.vault.read(&self.store, name).await?.unwrap_or_default();
         let text = |key| {
@@ -140,8 +191,8 @@ impl Scheduler {
 
 /// Lives on a blocking thread, since reading git objects and files blocks.
 struct Surveyor<'a> {
-    store: Store,
-    catalog: Catalog,
+    store: &'a Store,
+    catalog: &'a Catalog,
     runtime: Handle,
     tree: Tree,
     commit: Option<Commit>,
@@ -149,7 +200,22 @@ struct Surveyor<'a> {
     archived: HashSet<Digest>,
 }
 
-impl Surveyor<'_> {
+impl<'a> Surveyor<'a> {
+    fn new(
+        store: &'a Store,
+        catalog: &'a Catalog,
+        runtime: Handle,
+        tree: Tree,
+        commit: Option<Commit>,
+        assignment: &'a Assignment,
+    ) -> Self {
+        Self { store, catalog, runtime, tree, commit, assignment, archived: HashSet::new() }
+    }
+
+    fn all(mut self) -> anyhow::Result<Survey> {
+        self.assignment.stacks.iter().map(|name| Ok((name.clone(), self.stack(name)?))).collect()
+    }
+
     fn stack(&mut self, name: &StackName) -> anyhow::Result<Result<StackSurvey, String>> {
         let record = self
             .catalog
@@ -181,11 +247,11 @@ impl Surveyor<'_> {
                 imports: Vec::new(),
                 upstream: None,
             };
-            let work = match fingerprint(&self.catalog, &record, found) {
+            let work = match fingerprint(self.catalog, &record, found) {
                 Err(error) => Err(error),
                 Ok(fingerprint) => self.keep(&snapshot, &capture)?.and_then(|snapshot| {
                     let rules = Digest::of_json(&(&record.stack.rules, &found.rules));
-                    let work = work(&self.catalog, &record, snapshot, fingerprint, recency)?;
+                    let work = work(self.catalog, &record, snapshot, fingerprint, recency)?;
                     Ok(Work { commit: self.commit.clone(), rules, ..work })
                 }),
             };
@@ -242,6 +308,7 @@ fn fingerprint(
         &stack.settings,
         stack.approval,
         &stack.rules,
+        &stack.approvers,
         &stack.cluster,
     );
     let mut hasher = Hasher::default();
@@ -273,6 +340,10 @@ pub fn work(
         recency,
         commit: None,
         approval: record.stack.approval,
+        approvers: record.stack.approvers.clone(),
+        remind_seconds: record.stack.notifications.remind_seconds,
+        supplies: catalog.supplied_values(&record.stack).ok(),
+        drift_check: None,
         rules: Digest::of_json(&record.stack.rules),
         cluster: placement.cluster,
         pool: placement.pool,

@@ -25,7 +25,9 @@ impl Scheduler {
                 return Ok(());
             }
             let free = (0..).filter(|slot| !taken.contains(slot));
-            for (run, slot) in self.store.first_in_line(pool, room).await?.iter().zip(free) {
+            for (run, slot) in
+                self.store.first_in_line(pool, room, budget as usize).await?.iter().zip(free)
+            {
                 match self.store.send_once(run, Event::Admitted { slot }).await {
                     // It left the line meanwhile, so the slot goes to whoever is next.
                     Err(error) if error.is::<Refusal>() => {

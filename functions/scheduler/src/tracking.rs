@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use cairn_model::connection::ForgeConnection;
 use cairn_model::definition::Origin;
 use cairn_model::rollout::Graph;
 use cairn_model::{Digest, Message, RemoteKey, StackName};
@@ -11,14 +12,14 @@ use jiff::SignedDuration;
 
 use crate::Scheduler;
 use crate::graph::{Cause, GraphBuilder};
-use crate::survey::{Assignment, Place, Survey, unit};
+use crate::survey::{Assignment, Place, Survey};
 
 /// A forge's passing outage shouldn't fail every stack, and an expired token must not go unseen.
 const REPORT_AT_FAILURE: u32 = 3;
 const RETRY_SECONDS: u32 = 60;
 
 /// The live stacks of each ref.
-fn tracked_stacks(catalog: &Catalog) -> BTreeMap<Origin, Vec<StackName>> {
+pub(crate) fn tracked_stacks(catalog: &Catalog) -> BTreeMap<Origin, Vec<StackName>> {
     let mut tracked = BTreeMap::<_, Vec<_>>::new();
     for (name, record) in catalog.live_stacks() {
         if let Ok(Some(origin)) = catalog.origin(&record.stack) {
@@ -48,6 +49,7 @@ fn may_name(tracked: &str, pushed: &str) -> bool {
 impl Scheduler {
     pub(crate) async fn pushed(&self, remotes: &[RemoteKey], git_ref: &str) -> anyhow::Result<()> {
         for remote in remotes {
+            self.note_delivery(remote).await?;
             for (_, tracked) in self.store.list::<TrackedRef>(&TrackedRef::prefix(remote)).await? {
                 if let Some(origin) =
                     tracked.value.origin.filter(|origin| may_name(&origin.git_ref, git_ref))
@@ -59,8 +61,24 @@ impl Scheduler {
         Ok(())
     }
 
+    /// Tells `cairn connect` that the forge's webhook works.
+    pub(crate) async fn note_delivery(&self, remote: &RemoteKey) -> anyhow::Result<()> {
+        retrying(|| async {
+            let mut transaction = Transaction::default();
+            if let Some(read) =
+                self.store.forge_of(remote).await?.filter(|it| !it.value.has_delivered)
+            {
+                let connection = ForgeConnection { has_delivered: true, ..read.value.clone() };
+                transaction.put(&connection.id().to_string(), Some(&read), &connection);
+            }
+            self.store.commit(transaction).await
+        })
+        .await
+    }
+
     pub(crate) async fn definitions_changed(&self) -> anyhow::Result<()> {
         let catalog = self.store.catalog().await?;
+        self.update_schedules(&catalog).await?;
         let tracked = tracked_stacks(&catalog);
         let mut stale: BTreeSet<Origin> = tracked.keys().cloned().collect();
         for (_, Stored { value: known, .. }) in self.store.list::<TrackedRef>("").await? {
@@ -99,6 +117,7 @@ impl Scheduler {
         if let Some(stacks) = tracked_stacks(&catalog).remove(origin) {
             after = TrackedRef { origin: after.origin, ..before };
             let graph = self.read_ref(&catalog, origin, stacks, &mut after).await?;
+            transaction.send(self.pulls_perhaps_merged(origin, &graph).await?);
             self.add_rollout(&mut transaction, graph).await?;
         }
         transaction.put(&id, read.as_ref(), &after);
@@ -173,32 +192,8 @@ impl Scheduler {
         let mut surveys = self.stored_surveys().await?;
         surveys.extend(survey.clone());
         let mut graph = GraphBuilder::new(&self.store, catalog, &surveys).await?;
-        let mut republished = BTreeSet::new();
-        for (name, now) in &survey {
-            let cause = Cause::change(&catalog.stacks[name].value);
-            let before = previous.get(name);
-            match now {
-                Err(error) if before.and_then(|it| it.as_ref().err()) == Some(error) => {}
-                Err(error) => graph.add_failure(name.clone().into(), error, &cause),
-                Ok(now) => {
-                    for (target, _) in now
-                        .units
-                        .iter()
-                        .filter(|(target, now)| now.differs_from(unit(previous, target)))
-                    {
-                        graph.add(target, &cause);
-                    }
-                    let before = before.and_then(|it| it.as_ref().ok());
-                    if before.is_none_or(|before| !before.units.keys().eq(now.units.keys())) {
-                        graph.add_removals(&name.clone().into(), &cause).await?;
-                    }
-                    if before.is_none_or(|before| before.publications != now.publications) {
-                        republished.insert(name);
-                    }
-                }
-            }
-        }
-        graph.add_dependents(&republished);
+        let republished = graph.add_changes(previous, &survey, &Cause::change).await?;
+        graph.add_dependents(&republished, &Cause::change);
         graph.finish().await
     }
 

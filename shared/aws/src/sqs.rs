@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use anyhow::Context;
 use async_trait::async_trait;
 use aws_sdk_sqs::Client;
@@ -12,19 +14,21 @@ const LONGEST_RETRY_SECONDS: i32 = 900;
 /// The installation's queues. A function's role decides which of them it can use.
 pub struct SqsQueues {
     client: Lazy<Client>,
-    sources: String,
-    scheduler: String,
-    harvester: String,
+    urls: HashMap<QueueName, String>,
 }
 
 impl SqsQueues {
     pub fn new(account: &Account) -> anyhow::Result<Self> {
-        Ok(Self {
-            client: account.client(Client::new),
-            sources: account.settings.required("CAIRN_SOURCES_QUEUE")?,
-            scheduler: account.settings.required("CAIRN_SCHEDULER_QUEUE")?,
-            harvester: account.settings.required("CAIRN_HARVESTER_QUEUE")?,
-        })
+        let url = |queue: QueueName| {
+            Ok((
+                queue,
+                account
+                    .settings
+                    .required(&format!("CAIRN_{}_QUEUE", queue.name().to_uppercase()))?,
+            ))
+        };
+        let urls = QueueName::ALL.into_iter().map(url).collect::<anyhow::Result<_>>()?;
+        Ok(Self { client: account.client(Client::new), urls })
     }
 
     /// Has a failed message delivered again soon. Otherwise it would stay hidden for the queue's
@@ -35,7 +39,7 @@ impl SqsQueues {
         receipt: &str,
         deliveries: u32,
     ) -> anyhow::Result<()> {
-        let request = self.client.change_message_visibility().queue_url(self.url(queue));
+        let request = self.client.change_message_visibility().queue_url(&self.urls[&queue]);
         request
             .receipt_handle(receipt)
             .visibility_timeout(retry_seconds(deliveries))
@@ -43,20 +47,12 @@ impl SqsQueues {
             .await?;
         Ok(())
     }
-
-    fn url(&self, queue: QueueName) -> &str {
-        match queue {
-            QueueName::Sources => &self.sources,
-            QueueName::Scheduler => &self.scheduler,
-            QueueName::Harvester => &self.harvester,
-        }
-    }
 }
 
 #[async_trait]
 impl Queue for SqsQueues {
     async fn send(&self, message: &Message) -> anyhow::Result<()> {
-        let url = self.url(message.queue());
+        let url = &self.urls[&message.queue()];
         let body = serde_json::to_string(message)?;
         let sent = self.client.send_message().queue_url(url).message_body(body).send().await;
         sent.with_context(|| format!("sending to {url}"))?;

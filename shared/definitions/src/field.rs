@@ -120,6 +120,13 @@ impl<'a> Field<'a> {
         })
     }
 
+    pub fn seconds(&self) -> Option<u32> {
+        let duration = self.text()?.parse::<jiff::SignedDuration>().ok();
+        let seconds = duration.and_then(|duration| u32::try_from(duration.as_secs()).ok());
+        (seconds.filter(|seconds| *seconds >= 1))
+            .or_else(|| self.fail("must be a duration of at least 1s, such as 30s, 5m or 1h30m"))
+    }
+
     pub fn one_of<T: Copy>(&self, choices: &[(&'static str, T)]) -> Option<T> {
         let text = self.text()?;
         let chosen = choices.iter().find(|(name, _)| *name == text).map(|(_, value)| *value);

@@ -19,10 +19,12 @@ const SCHEMA: &str = "
     );
     CREATE INDEX items_by_due ON items (due) WHERE due IS NOT NULL;
     CREATE TABLE messages (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL, needs_server INTEGER NOT NULL, sender TEXT NOT NULL,
+        id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL, queue TEXT NOT NULL,
+        needs_server INTEGER NOT NULL, sender TEXT NOT NULL,
         owner TEXT, taken INTEGER NOT NULL DEFAULT 0, failures INTEGER NOT NULL DEFAULT 0, not_before INTEGER NOT NULL DEFAULT 0
     );
     CREATE INDEX messages_by_body ON messages (body);
+    CREATE INDEX messages_in_line ON messages (owner, queue, taken);
     CREATE TABLE tasks (attempt TEXT PRIMARY KEY, host TEXT, token TEXT, stop INTEGER NOT NULL DEFAULT 0);
 ";
 

@@ -1,6 +1,6 @@
 //! A durable queue. A process handles what it sent itself, and adopts what dead processes left.
 //!
-//! Only a server follows tracked refs, so messages about those wait for one.
+//! Only a server follows refs and schedules and sends notices, so messages about those wait for one.
 
 use std::sync::Arc;
 
@@ -56,13 +56,17 @@ impl SqliteQueue {
         self.database.with(adopt).await
     }
 
-    /// Up to `limit` messages that are ready, none of them equal to one that is being handled.
-    pub async fn take(&self, limit: usize) -> anyhow::Result<Vec<Delivery>> {
+    /// The messages that are ready, none of them equal to one that is being handled. No queue has
+    /// more than `limit` out at a time.
+    pub async fn take(&self, limit: u32) -> anyhow::Result<Vec<Delivery>> {
         let me = self.presence.id().to_string();
         let take = move |connection: &mut Connection| {
             let mut select = connection.prepare_cached(
-                "SELECT id, body, failures, sender = owner FROM messages AS ready WHERE owner = ?1 AND NOT taken AND not_before <= ?2
-                 AND NOT EXISTS (SELECT 1 FROM messages WHERE body = ready.body AND owner = ?1 AND taken) ORDER BY id LIMIT ?3",
+                "SELECT id, body, failures, sender = owner FROM messages AS ready
+                 WHERE owner = ?1 AND queue = ?4 AND taken = 0 AND not_before <= ?2
+                   AND NOT EXISTS (SELECT 1 FROM messages INDEXED BY messages_by_body WHERE body = ready.body AND owner = ?1 AND taken)
+                 ORDER BY id
+                 LIMIT max(0, ?3 - (SELECT count(*) FROM messages WHERE owner = ?1 AND queue = ?4 AND taken = 1))",
             )?;
             let delivery = |row: &rusqlite::Row<'_>| {
                 let message = serde_json::from_str(row.get_ref(1)?.as_str()?)?;
@@ -73,11 +77,14 @@ impl SqliteQueue {
                     is_own: row.get(3)?,
                 })
             };
-            let ready = select.query_and_then(
-                params![me, Timestamp::now().as_millisecond(), i64::try_from(limit)?],
-                delivery,
-            )?;
-            let deliveries: Vec<Delivery> = ready.collect::<Result<_, _>>()?;
+            let (now, mut deliveries) = (Timestamp::now().as_millisecond(), Vec::new());
+            for queue in QueueName::ALL {
+                for ready in
+                    select.query_and_then(params![me, now, limit, queue.name()], delivery)?
+                {
+                    deliveries.push(ready?);
+                }
+            }
             for delivery in &deliveries {
                 connection
                     .prepare_cached("UPDATE messages SET taken = 1 WHERE id = ?")?
@@ -112,16 +119,16 @@ impl SqliteQueue {
 impl Queue for SqliteQueue {
     async fn send(&self, message: &Message) -> anyhow::Result<()> {
         let (body, me) = (serde_json::to_string(message)?, self.presence.id().to_string());
-        let needs_server = message.queue() == QueueName::Sources;
+        let (queue, needs_server) = (message.queue().name(), message.queue().needs_server());
         let owner = (self.presence.is_server() || !needs_server).then(|| me.clone());
         // Messages carry no state, so one that is still waiting does for a second.
-        let sql = "INSERT INTO messages (body, needs_server, sender, owner) SELECT ?1, ?2, ?3, ?4
-                   WHERE NOT EXISTS (SELECT 1 FROM messages WHERE body = ?1 AND owner IS ?4 AND NOT taken)";
+        let sql = "INSERT INTO messages (body, needs_server, sender, owner, queue) SELECT ?1, ?2, ?3, ?4, ?5
+                   WHERE NOT EXISTS (SELECT 1 FROM messages INDEXED BY messages_by_body WHERE body = ?1 AND owner IS ?4 AND NOT taken)";
         self.database
             .with(move |connection| {
                 Ok(connection
                     .prepare_cached(sql)?
-                    .execute(params![body, needs_server, me, owner])
+                    .execute(params![body, needs_server, me, owner, queue])
                     .map(drop)?)
             })
             .await

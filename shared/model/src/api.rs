@@ -6,12 +6,15 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::connection::{ForgeKind, ServiceUrl};
 use crate::definition::Definitions;
 use crate::inventory::Inventory;
+use crate::people::User;
 use crate::plan::Counts;
+use crate::pull::PullId;
 use crate::run::{Purpose, Round, Run, Status, Trigger};
 use crate::snapshot::Commit;
-use crate::{Digest, ObjectRef, RolloutId, RunId, SecretData, TargetName, UserName};
+use crate::{Digest, ObjectRef, RolloutId, RunId, SecretData, SecretValue, TargetName, UserName};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ErrorBody {
@@ -144,6 +147,8 @@ pub struct RunView {
     /// A user's name, or the stack's `actor`.
     pub started_by: Option<String>,
     pub commit: Option<Commit>,
+    /// The pull request that it previews, or those whose merges it applies.
+    pub pull_requests: Vec<PullId>,
     pub rounds: Vec<Round>,
     pub message: Option<String>,
     pub superseded_by: Option<RunId>,
@@ -163,8 +168,10 @@ impl From<Run> for RunView {
             started_by: match run.trigger {
                 Trigger::Person(user) => Some(user.to_string()),
                 Trigger::Change { actor } => actor,
+                Trigger::Pull(_) | Trigger::Schedule | Trigger::Repair(_) => None,
             },
             commit: run.work.and_then(|work| work.commit),
+            pull_requests: run.pulls,
             rounds: run.rounds,
             message: run.message,
             superseded_by: run.superseded_by,
@@ -228,6 +235,8 @@ pub struct TargetView {
     pub standstill: Option<String>,
     pub occupied: bool,
     pub state_version: Option<u64>,
+    /// The check that found the drift that it has.
+    pub drift: Option<RunId>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -247,12 +256,19 @@ pub struct InventoryFilter {
 
 pub type Inventories = BTreeMap<TargetName, Inventory>;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct User {
+pub struct NewUser {
     pub name: UserName,
     #[serde(default)]
     pub admin: bool,
+}
+
+/// Each reads `slack:MEMBER_ID`, `email:ADDRESS`, or a forge's kind or host, a colon and a login.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Accounts {
+    pub accounts: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -271,6 +287,59 @@ pub struct Credentials {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct WebhookSettings {
     pub github_url: String,
+    pub gitlab_url: String,
     pub gitea_url: String,
+    /// Where Slack sends clicks. It signs them with a secret of its own.
+    pub slack_url: String,
     pub secret: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ConnectForge {
+    pub kind: ForgeKind,
+    pub url: ServiceUrl,
+    pub app_id: Option<u64>,
+    /// The App's private key, or a token.
+    pub secret: SecretValue,
+    /// Those to add the webhook to, as `OWNER/NAME`. An App has one webhook for all.
+    #[serde(default)]
+    pub repositories: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ConnectSlack {
+    pub api: ServiceUrl,
+    pub token: SecretValue,
+    pub signing_secret: SecretValue,
+    pub channel: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Connected {
+    pub connection: ConnectionView,
+    /// What is left to do by hand.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ConnectionView {
+    /// `slack`, or a forge's URL.
+    pub name: String,
+    pub kind: String,
+    /// Cairn's login on the forge, or the workspace and the default channel.
+    pub account: String,
+    pub has_delivered: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ConnectionList {
+    pub connections: Vec<ConnectionView>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Disconnect {
+    pub name: String,
 }

@@ -6,6 +6,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::drift::{Cron, IgnoreRule};
+use crate::people::Approvers;
 use crate::{GitUrl, Name, ObjectRef, RepoPath, SecretData, StackName};
 
 /// Keeps a definition well inside a table item.
@@ -13,6 +15,7 @@ pub const MAX_DEFINITION_BYTES: usize = 256 * 1024;
 /// A Secret's keys and base64 values together; Secrets Manager takes no more.
 pub const MAX_SECRET_BYTES: usize = 64 * 1024;
 pub const DEFAULT_POLL_SECONDS: u32 = 300;
+pub const DEFAULT_REMIND_SECONDS: u32 = 4 * 3600;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -82,6 +85,11 @@ pub struct Stack {
     /// `None` leaves it to the rules, and with no rule to a person.
     pub approval: Option<bool>,
     pub rules: Vec<Rule>,
+    pub approvers: Approvers,
+    pub previews: Previews,
+    pub cron: Option<Cron>,
+    pub ignored_drift: Vec<IgnoreRule>,
+    pub notifications: Notifications,
     /// Deleting the definition leaves the resources alone.
     pub detach: bool,
     /// Whom runs that no person started are attributed to.
@@ -105,6 +113,11 @@ impl Stack {
             cluster: None,
             approval: None,
             rules: Vec::new(),
+            approvers: Approvers::default(),
+            previews: Previews::default(),
+            cron: None,
+            ignored_drift: Vec::new(),
+            notifications: Notifications::default(),
             detach: false,
             actor: None,
             settings: Settings::default(),
@@ -132,6 +145,30 @@ impl Stack {
             _ => None,
         });
         named.collect()
+    }
+}
+
+/// What pull requests' code, which nobody has reviewed yet, is given.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Previews {
+    pub disabled: bool,
+    pub secrets: BTreeSet<Name>,
+    /// These take the place of the stack's own, and may name any Secret.
+    pub environment: Vec<EnvironmentVariable>,
+    pub files: Vec<FileMount>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Notifications {
+    /// `None` for the connection's.
+    pub slack_channel: Option<String>,
+    /// How long a plan waits for approval before people are reminded.
+    pub remind_seconds: u32,
+}
+
+impl Default for Notifications {
+    fn default() -> Self {
+        Self { slack_channel: None, remind_seconds: DEFAULT_REMIND_SECONDS }
     }
 }
 
@@ -265,6 +302,8 @@ pub enum Stage {
 pub struct AwsRoles {
     pub plan: String,
     pub apply: String,
+    /// `None` when pull requests try the plan role.
+    pub preview: Option<String>,
 }
 
 /// Whether `key` may name a value of a Secret or ConfigMap. It can become a file's name.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::drift::DriftCheck;
 use crate::inventory::{Inventory, Output};
 use crate::plan::{Counts, Verdict};
 use crate::run::Purpose;
@@ -49,6 +50,10 @@ pub struct Job {
     pub footprint: Option<Footprint>,
     /// With empty state, refuse to plan: this target probably holds the resources.
     pub lookalike: Option<TargetName>,
+    /// Set for a check of applied code, whose plan is to hold only drift.
+    pub drift_check: Option<DriftCheck>,
+    /// Whether the tool reads the real resources before it plans.
+    pub refresh: bool,
     /// Whether the stack's rules can approve this run at all.
     pub consult_rules: bool,
     /// The round to work on, from 1.
@@ -110,6 +115,8 @@ pub struct Instruction {
 pub struct Proposal {
     pub round: usize,
     pub digest: Digest,
+    /// Of the plan as people are shown it.
+    pub shown: Digest,
     pub changes: Counts,
     pub changes_outputs: bool,
     pub verdict: Verdict,

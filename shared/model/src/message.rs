@@ -1,7 +1,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::definition::Origin;
-use crate::{Attempt, HostId, ObjectRef, RemoteKey, RolloutId, RunId, StackName};
+use crate::notice::Topic;
+use crate::pull::PullId;
+use crate::{Attempt, HostId, ObjectRef, RemoteKey, RolloutId, RunId, StackName, TargetName};
 
 /// A hint that there is work to do. It names things and carries no state, so handling it twice,
 /// late or out of order is harmless.
@@ -12,6 +14,33 @@ pub enum Message {
     Pushed {
         remotes: Vec<RemoteKey>,
         git_ref: String,
+    },
+    /// GitHub tried out a webhook. It names its own host, or a repository there.
+    Pinged {
+        remote: RemoteKey,
+    },
+    /// Ask the forge how a pull request stands and what was said there, and act on that.
+    CheckPull {
+        pull: PullId,
+    },
+    /// A merge queue has made a commit to try, or has dropped it.
+    MergeGroup {
+        pull: PullId,
+        head_branch: String,
+        base_branch: String,
+        is_open: bool,
+    },
+    /// Start a stack's drift checks, if their time has come.
+    CheckDrift {
+        stack: StackName,
+    },
+    /// Start undoing a target's drift, if nothing speaks against it.
+    Repair {
+        target: TargetName,
+    },
+    /// Bring what people were told up to date.
+    Notify {
+        topic: Topic,
     },
     /// Read a tracked ref's head and start the runs that it calls for.
     CheckRef {
@@ -70,14 +99,39 @@ pub enum QueueName {
     Sources,
     Scheduler,
     Harvester,
+    /// Apart too, so that a slow forge or Slack delays nothing else.
+    Notifier,
+}
+
+impl QueueName {
+    pub const ALL: [Self; 4] = [Self::Sources, Self::Scheduler, Self::Harvester, Self::Notifier];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sources => "sources",
+            Self::Scheduler => "scheduler",
+            Self::Harvester => "harvester",
+            Self::Notifier => "notifier",
+        }
+    }
+
+    /// Embedded, a command sees to its own runs and leaves the rest to `cairn serve`.
+    pub fn needs_server(self) -> bool {
+        matches!(self, Self::Sources | Self::Notifier)
+    }
 }
 
 impl Message {
     pub fn queue(&self) -> QueueName {
         match self {
-            Self::Pushed { .. } | Self::CheckRef { .. } | Self::DefinitionsChanged => {
-                QueueName::Sources
-            }
+            Self::Pushed { .. }
+            | Self::Pinged { .. }
+            | Self::CheckPull { .. }
+            | Self::MergeGroup { .. }
+            | Self::CheckDrift { .. }
+            | Self::CheckRef { .. }
+            | Self::DefinitionsChanged => QueueName::Sources,
+            Self::Notify { .. } => QueueName::Notifier,
             Self::Reported { .. } | Self::TaskStopped { .. } => QueueName::Harvester,
             Self::Resolve { .. }
             | Self::Advance { .. }
@@ -87,6 +141,7 @@ impl Message {
             | Self::CheckTask { .. }
             | Self::StopTask { .. }
             | Self::Applied { .. }
+            | Self::Repair { .. }
             | Self::Retire { .. } => QueueName::Scheduler,
         }
     }
@@ -94,7 +149,16 @@ impl Message {
     /// The run that it is about, for logs.
     pub fn run(&self) -> Option<&RunId> {
         match self {
-            Self::Reconsider { run } | Self::Applied { run } => Some(run),
+            Self::Reconsider { run }
+            | Self::Applied { run }
+            | Self::Notify {
+                topic:
+                    Topic::Approval { run, .. }
+                    | Topic::Failed { run }
+                    | Topic::Held { run }
+                    | Topic::LateCheck { run }
+                    | Topic::Overdue { run, .. },
+            } => Some(run),
             Self::Launch { attempt }
             | Self::CheckTask { attempt }
             | Self::StopTask { attempt }

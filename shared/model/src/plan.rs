@@ -1,5 +1,6 @@
 //! What a tool proposes to change, in a form that no tool owns. Secrets are already masked.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::iter::Sum;
 
@@ -15,6 +16,21 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The changes that only one of this plan and the `approved` one has. Empty when there are none.
+    pub fn departure_from(&self, approved: &Self) -> String {
+        let changes = |plan: &Self| -> BTreeSet<String> {
+            let outputs = plan.outputs.iter().map(|output| format!("    Output {output}\n"));
+            plan.resources.iter().map(ToString::to_string).chain(outputs).collect()
+        };
+        let section = |title, these: &BTreeSet<String>, those| {
+            let text: String = these.difference(those).map(String::as_str).collect();
+            if text.is_empty() { text } else { format!("{title}:\n{text}") }
+        };
+        let (now, before) = (changes(self), changes(approved));
+        section("Not in the approved plan", &now, &before)
+            + &section("Approved, but no longer planned", &before, &now)
+    }
+
     pub fn counts(&self) -> Counts {
         let count = |actions: &[Action]| {
             self.resources.iter().filter(|it| actions.contains(&it.action)).count()
@@ -32,29 +48,7 @@ impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut resources: Vec<_> = self.resources.iter().collect();
         resources.sort_by_key(|resource| resource.action);
-        for resource in resources {
-            let (mark, verb) = match resource.action {
-                Action::Delete => ("-", "destroy"),
-                Action::Replace => ("-/+", "replace"),
-                Action::Forget => (".", "forget, leaving the object"),
-                Action::Update => ("~", "update"),
-                Action::Create => ("+", "create"),
-                Action::Invoke => ("!", "invoke"),
-                Action::Keep => ("=", "keep"),
-                Action::Read => ("<=", "read"),
-            };
-            let imported = if resource.imported { ", imported" } else { "" };
-            let moved = resource
-                .moved_from
-                .as_ref()
-                .map(|from| format!(", moved from {from}"))
-                .unwrap_or_default();
-            writeln!(f, "{mark:>3} {} ({verb}{imported}{moved})", resource.address)?;
-            resource
-                .attributes
-                .iter()
-                .try_for_each(|attribute| writeln!(f, "      {attribute}"))?;
-        }
+        resources.iter().try_for_each(|resource| resource.fmt(f))?;
         if !self.outputs.is_empty() {
             writeln!(f, "    Outputs:")?;
             self.outputs.iter().try_for_each(|output| writeln!(f, "      {output}"))?;
@@ -74,6 +68,26 @@ pub struct ResourceChange {
     /// An existing object is being brought into state.
     pub imported: bool,
     pub attributes: Vec<AttributeChange>,
+}
+
+impl fmt::Display for ResourceChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (mark, verb) = match self.action {
+            Action::Delete => ("-", "destroy"),
+            Action::Replace => ("-/+", "replace"),
+            Action::Forget => (".", "forget, leaving the object"),
+            Action::Update => ("~", "update"),
+            Action::Create => ("+", "create"),
+            Action::Invoke => ("!", "invoke"),
+            Action::Keep => ("=", "keep"),
+            Action::Read => ("<=", "read"),
+        };
+        let imported = if self.imported { ", imported" } else { "" };
+        let moved =
+            self.moved_from.as_ref().map(|from| format!(", moved from {from}")).unwrap_or_default();
+        writeln!(f, "{mark:>3} {} ({verb}{imported}{moved})", self.address)?;
+        self.attributes.iter().try_for_each(|attribute| writeln!(f, "      {attribute}"))
+    }
 }
 
 /// In the order in which a reviewer should see them.

@@ -62,7 +62,7 @@ serde_as_text!(GitUrl);
 
 /// Host and path, which are the same for a repository's HTTPS, SSH and web addresses.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct RemoteKey(String);
+pub struct RemoteKey(pub(crate) String);
 
 impl RemoteKey {
     pub fn of(url: &str) -> Self {
@@ -77,6 +77,16 @@ impl RemoteKey {
             .unwrap_or_default();
         let path = path.trim_matches('/');
         Self(format!("{host}/{}", path.strip_suffix(".git").unwrap_or(path)).to_lowercase())
+    }
+
+    /// What follows the host.
+    pub fn path(&self) -> &str {
+        self.0.split_once('/').unwrap_or_default().1
+    }
+
+    /// The repository's path on the forge at `forge`, if it is there.
+    pub fn path_under(&self, forge: &Self) -> Option<&str> {
+        self.0.strip_prefix(forge.0.trim_end_matches('/'))?.strip_prefix('/')
     }
 }
 

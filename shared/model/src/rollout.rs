@@ -12,6 +12,14 @@ pub struct Rollout {
     pub id: RolloutId,
     pub created_at: Timestamp,
     pub progress: Progress,
+    /// Its previews are out of date, and are to end.
+    pub is_withdrawn: bool,
+}
+
+impl Rollout {
+    pub fn new(id: RolloutId, progress: Progress, now: Timestamp) -> Self {
+        Self { id, created_at: now, progress, is_withdrawn: false }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,7 +3,10 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::drift::DriftCheck;
+use crate::people::{Approvers, User, names};
 use crate::plan::{Counts, Verdict};
+use crate::pull::PullId;
 use crate::snapshot::{Commit, Recency};
 use crate::{Attempt, Digest, HostId, ObjectRef, RunId, TargetName, TaskId, UserName};
 
@@ -25,6 +28,12 @@ pub struct Run {
     pub false_starts: u32,
     pub stop: Option<StopRequest>,
     pub host: Option<HostId>,
+    /// No command was watching it when it began, so people have to be told how it goes.
+    pub is_announced: bool,
+    /// The pull request that it previews, or those whose merges it applies.
+    pub pulls: Vec<PullId>,
+    /// When to remind people that it waits for them.
+    pub remind_at: Option<Timestamp>,
     /// Other members of its rollout wait for it.
     pub has_followers: bool,
     /// Why it is in its present phase, when that needs saying.
@@ -69,6 +78,7 @@ impl Run {
         match &self.phase {
             Phase::BackingOff { until } => Some(*until),
             Phase::Active(task) => Some(task.check_at),
+            Phase::AwaitingApproval => self.remind_at,
             _ => None,
         }
     }
@@ -97,16 +107,28 @@ impl Run {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
-    /// Takes no lock and can never be applied.
     Plan,
+    /// Of a pull request's code.
+    Preview,
+    /// Plans the last applied code.
+    Drift,
     Apply,
     Destroy,
+}
+
+impl Purpose {
+    /// It takes no lock and can never be applied.
+    pub fn only_plans(self) -> bool {
+        matches!(self, Self::Plan | Self::Preview | Self::Drift)
+    }
 }
 
 impl fmt::Display for Purpose {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Plan => "plan",
+            Self::Preview => "preview",
+            Self::Drift => "drift",
             Self::Apply => "apply",
             Self::Destroy => "destroy",
         })
@@ -121,6 +143,20 @@ pub enum Trigger {
         actor: Option<String>,
     },
     Person(UserName),
+    Pull(PullId),
+    /// The stack's `cron`.
+    Schedule,
+    Repair(Repair),
+}
+
+/// An apply of the last applied code, to undo drift.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Repair {
+    /// Of the plan that showed the drift.
+    pub changes: Digest,
+    /// The target's newest run when the repair was judged safe.
+    pub follows: RunId,
+    pub auto_approve: bool,
 }
 
 /// What the requester said about approval in advance.
@@ -130,7 +166,7 @@ pub enum Consent {
     /// The definition decides.
     AsDefined,
     /// `--yes`.
-    GivenBy(UserName),
+    GivenBy(User),
     /// A person must see the plan, whatever the definition says.
     Ask,
 }
@@ -147,6 +183,12 @@ pub struct Work {
     pub commit: Option<Commit>,
     /// The definition's `approval`.
     pub approval: Option<bool>,
+    pub approvers: Approvers,
+    pub remind_seconds: u32,
+    /// Of the values that its environment and files take from Secrets and ConfigMaps.
+    pub supplies: Option<Digest>,
+    /// `None` for a drift run on a target that has no baseline yet.
+    pub drift_check: Option<DriftCheck>,
     /// Of the text of its approval rules.
     pub rules: Digest,
     pub cluster: ObjectRef,
@@ -214,7 +256,15 @@ pub struct Round {
     pub digest: Digest,
     pub changes: Counts,
     pub changes_outputs: bool,
+    /// Of the plan as people are shown it.
+    pub shown: Digest,
     pub verdict: Verdict,
+    /// It has had to wait for people.
+    pub has_waited: bool,
+    /// Those who have approved it so far.
+    pub votes: Vec<UserName>,
+    /// The preview that was approved before the merge, when this plan is not the same.
+    pub departs_from: Option<RunId>,
     pub approval: Option<Approval>,
     pub applied: bool,
 }
@@ -228,8 +278,10 @@ pub struct Approval {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Approver {
-    Person(UserName),
+    People(Vec<UserName>),
     Rule(String),
+    /// `cron.autoApprove`.
+    Schedule,
     /// `approval: false`.
     Definition,
 }
@@ -237,7 +289,8 @@ pub enum Approver {
 impl fmt::Display for Approver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Person(user) => user.fmt(f),
+            Self::People(users) => f.write_str(&names(users)),
+            Self::Schedule => f.write_str("the definition (cron.autoApprove)"),
             Self::Rule(rule) => write!(f, "the rule {rule}"),
             Self::Definition => f.write_str("the definition (approval: false)"),
         }
@@ -272,6 +325,7 @@ pub enum Status {
     Planned,
     Unchanged,
     Applied,
+    Drifted,
     Skipped,
     Rejected,
     Superseded,
@@ -303,6 +357,7 @@ impl fmt::Display for Status {
             Self::Planned => "planned",
             Self::Unchanged => "unchanged",
             Self::Applied => "applied",
+            Self::Drifted => "drifted",
             Self::Skipped => "skipped",
             Self::Rejected => "rejected",
             Self::Superseded => "superseded",

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::definition::Stack;
+use crate::definition::{Previews, Stack};
 use crate::{Digest, Name, RemoteKey, RepoPath, StackName, TargetName};
 
 /// One target's definition and files. Stored under its own digest.
@@ -25,6 +25,35 @@ pub struct Snapshot {
     pub imports: Vec<Import>,
     /// Names the upstream outputs from which those are computed.
     pub upstream: Option<Digest>,
+}
+
+impl Snapshot {
+    /// As a pull request may run it. The error names the Secrets that it would need besides.
+    pub fn for_preview(mut self, previews: &Previews) -> Result<Self, String> {
+        let settings = &mut self.stack.settings;
+        settings
+            .environment
+            .retain(|own| previews.environment.iter().all(|it| it.name != own.name));
+        settings
+            .files
+            .retain(|own| previews.files.iter().all(|it| it.mount_path != own.mount_path));
+        let needed = self.stack.secrets().into_iter().map(|it| it.name).chain(self.stores.clone());
+        let unmarked: BTreeSet<String> = needed
+            .filter(|name| !previews.secrets.contains(name))
+            .map(|it| it.to_string())
+            .collect();
+        if !unmarked.is_empty() {
+            return Err(format!(
+                "its plan needs Secrets that are not marked for previews: {}. In the stack's \
+                 definition, list them in pullRequests.secrets, or give previews other values in \
+                 pullRequests.environment and pullRequests.files",
+                Vec::from_iter(unmarked).join(", ")
+            ));
+        }
+        self.stack.settings.environment.extend(previews.environment.iter().cloned());
+        self.stack.settings.files.extend(previews.files.iter().cloned());
+        Ok(self)
+    }
 }
 
 /// A published value of another stack.
@@ -48,6 +77,7 @@ pub struct Publication {
 pub struct Commit {
     pub id: String,
     pub author: String,
+    pub email: String,
     pub subject: String,
 }
 

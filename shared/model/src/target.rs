@@ -1,6 +1,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::definition::Engine;
+use crate::drift::Drift;
+use crate::pull::Merge;
+use crate::run::Work;
 use crate::snapshot::Recency;
 use crate::{Attempt, Digest, RunId, TargetName, UserName};
 
@@ -21,6 +24,14 @@ pub struct Target {
     pub state_is_copy: bool,
     pub footprint: Option<Footprint>,
     pub applied: Option<Applied>,
+    /// The holder of the lock is changing resources at this moment.
+    pub is_applying: bool,
+    /// The code that the resources last matched, which drift checks plan.
+    pub baseline: Option<Work>,
+    /// The one drift check whose result will count.
+    pub checking: Option<RunId>,
+    pub drift: Option<Drift>,
+    pub merges: Vec<Merge>,
 }
 
 impl Target {
@@ -35,6 +46,11 @@ impl Target {
             state_is_copy: false,
             footprint: None,
             applied: None,
+            is_applying: false,
+            baseline: None,
+            checking: None,
+            drift: None,
+            merges: Vec::new(),
         }
     }
 
@@ -69,6 +85,8 @@ pub struct Wanted {
     pub fingerprint: Digest,
     pub inputs: Option<Digest>,
     pub recency: Recency,
+    /// Its code is applied already, whatever becomes of it.
+    pub is_repair: bool,
 }
 
 /// Names one immutable state file.

@@ -6,9 +6,9 @@ use bytes::Bytes;
 /// | Prefix | Holds | Written by | Read by |
 /// |---|---|---|---|
 /// | `sources/` | archives of source files | scheduler | scheduler, api |
-/// | `documents/` | snapshots, surveys and graphs, by digest | scheduler | scheduler, api |
+/// | `documents/` | snapshots, surveys and graphs, by digest | scheduler | scheduler, api, notifier |
 /// | `inputs/` | the upstream outputs that runs read | scheduler | api |
-/// | `runs/` | logs, plans and working files | api | api |
+/// | `runs/` | logs, plans and working files | api | api; plans also by the notifier |
 /// | `reports/` | runners' reports, with inventories | api | api, harvester, scheduler |
 /// | `state/` | every version of every state | api | api, harvester |
 #[async_trait]

@@ -3,9 +3,12 @@
 use anyhow::Context;
 use cairn_model::inventory::Inventory;
 use cairn_model::job::Report;
+use cairn_model::plan::Plan;
 use cairn_model::rollout::{Graph, Progress, Rollout};
+use cairn_model::run::Run;
 use cairn_model::target::Target;
-use cairn_model::{Digest, RolloutId};
+use cairn_model::{Digest, RolloutId, RunId};
+use futures::{StreamExt, TryStreamExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -47,6 +50,23 @@ impl Store {
             Progress::Resolved(digest) => self.document(&digest).await.map(Some),
             Progress::Requested(_) | Progress::Refused(_) => Ok(None),
         }
+    }
+
+    pub async fn plan(&self, run: &RunId, round: usize) -> anyhow::Result<Plan> {
+        self.required_json(&keys::plan(run, round)).await
+    }
+
+    /// The last plan of each run, all of which must have one.
+    pub async fn last_plans(&self, runs: &[&Run]) -> anyhow::Result<Vec<Plan>> {
+        let reads: Vec<_> = runs.iter().map(|run| self.plan(&run.id, run.rounds.len())).collect();
+        futures::stream::iter(reads).buffered(32).try_collect().await
+    }
+
+    /// How a round's plan differs from the one that was approved before the merge, if it does.
+    pub async fn departure(&self, run: &Run, round: usize) -> anyhow::Result<Option<String>> {
+        let Some(preview) = &run.rounds[round - 1].departs_from else { return Ok(None) };
+        let (plan, approved) = tokio::try_join!(self.plan(&run.id, round), self.plan(preview, 1))?;
+        Ok(Some(plan.departure_from(&approved)).filter(|text| !text.is_empty()))
     }
 
     /// What the target held after its last successful run.

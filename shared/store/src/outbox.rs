@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use cairn_model::Message;
+use cairn_model::notice::Notice;
+use cairn_model::pull::PullRequest;
 use cairn_model::run::Run;
 use cairn_ports::{Change, Expect, Key, OUTBOX_PARTITION, Query, Table, Write};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{Record, TrackedRef, Transaction, decode, random_hex};
+use crate::{DriftSchedule, Record, TrackedRef, Transaction, decode, random_hex};
 
 /// By then the stream should long have delivered it.
 const RESEND_AFTER: SignedDuration = SignedDuration::from_secs(30);
@@ -50,6 +52,11 @@ impl Outbox {
                 .map(|origin| Message::CheckRef { origin })
                 .into_iter()
                 .collect(),
+            PullRequest::PARTITION => vec![Message::CheckPull { pull: key.sort.parse()? }],
+            DriftSchedule::PARTITION => vec![Message::CheckDrift { stack: key.sort.parse()? }],
+            Notice::PARTITION => {
+                vec![Message::Notify { topic: decode::<Notice>(&item)?.value.topic }]
+            }
             other => anyhow::bail!("a {other} item is due, and nothing handles those"),
         })
     }

@@ -4,8 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::str::FromStr;
 
-use cairn_model::api::User;
+use cairn_model::connection::{ForgeConnection, SlackConnection};
 use cairn_model::definition::{Cluster, ConfigMap, Origin, Repository, Stack};
+use cairn_model::drift::Cron;
+use cairn_model::notice::{Click, Notice};
+use cairn_model::people::User;
+use cairn_model::pull::{PullId, PullRequest};
 use cairn_model::rollout::Rollout;
 use cairn_model::run::Run;
 use cairn_model::snapshot::Checkout;
@@ -57,7 +61,19 @@ records! {
     SecretRecord: "secret" by ObjectRef;
     UserRecord: "user" by UserName;
     TokenRecord: "token" by Digest;
+    AccountRecord: "account" by String;
+    ForgeConnection: "forge" by String;
+    SlackConnection: "slack" by String;
+    PullRequest: "pull" by PullId, due |pull: &PullRequest| pull.retry_at;
+    OpenPull: "open-pull" by PullId;
+    PullLink: "pull-link" by String;
+    DriftSchedule: "schedule" by StackName, due |schedule: &DriftSchedule| Some(schedule.next);
+    Notice: "notice" by Digest, due |notice: &Notice| notice.due;
+    Click: "click" by Digest;
 }
+
+/// The id of the one [`SlackConnection`].
+pub const SLACK: &str = "slack";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StackRecord {
@@ -90,6 +106,27 @@ pub struct UserRecord {
 /// Stored under the hash of a token.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TokenRecord(pub User);
+
+/// Stored under an account, to say whose it is.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AccountRecord(pub UserName);
+
+/// Stands for a pull request until it is closed, so that a push can find those it may have merged.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OpenPull {
+    pub stacks: BTreeSet<StackName>,
+}
+
+/// Stored under a pull request's `link`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PullLink(pub PullId);
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DriftSchedule {
+    /// What `next` was worked out from.
+    pub cron: Cron,
+    pub next: Timestamp,
+}
 
 /// Every reading of a source commits against this record, which puts the readings in order.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

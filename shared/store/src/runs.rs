@@ -1,12 +1,13 @@
 //! Commits the workflow's decisions, and keeps the items that index runs in step with them.
 
-use cairn_model::run::{Phase, Purpose, Run};
+use cairn_model::run::{Phase, Purpose, Run, Trigger};
 use cairn_model::target::{StateHome, Target};
 use cairn_model::{Message, ObjectRef, RolloutId, RunId, StackName, TargetName};
 use cairn_ports::{Change, Expect, Key, Query};
 use cairn_workflow::{Decision, Event, decide};
+use futures::{StreamExt, TryStreamExt};
 
-use crate::{Record, StackRecord, Store, Stored, Transaction, decode, retrying};
+use crate::{Record, StackRecord, Store, Stored, Transaction, decode, pulls, retrying};
 
 #[derive(Debug, thiserror::Error)]
 #[error("there is no run {0}; `cairn runs` lists them")]
@@ -24,16 +25,25 @@ fn history(stack: &StackName) -> String {
     format!("history {stack}")
 }
 
+/// The last in line, and the only one that leaves a slot free for the others.
+const BACKGROUND: char = '3';
+
+fn priority(run: &Run) -> char {
+    match run.trigger {
+        // A person is waiting for an approved plan, and it goes stale.
+        _ if run.open_round().is_some() => '0',
+        Trigger::Change { .. } | Trigger::Person(_) | Trigger::Repair(_) => '1',
+        Trigger::Pull(_) => '2',
+        Trigger::Schedule => BACKGROUND,
+    }
+}
+
 /// The item that stands for the run's place in line, or for the slot that it holds.
 fn seat(run: &Run) -> Option<Key> {
     let pool = &run.work.as_ref()?.pool;
     match &run.phase {
         Phase::Active(task) => Some(Key::new(slots(pool), task.slot)),
-        Phase::Queued => {
-            // A person is waiting for an approved plan, and it goes stale.
-            let priority = u8::from(run.open_round().is_none());
-            Some(Key::new(line(pool), format!("{priority} {}", run.id)))
-        }
+        Phase::Queued => Some(Key::new(line(pool), format!("{} {}", priority(run), run.id))),
         _ => None,
     }
 }
@@ -41,6 +51,11 @@ fn seat(run: &Run) -> Option<Key> {
 impl Store {
     pub async fn run(&self, id: &RunId) -> anyhow::Result<Run> {
         Ok(self.stored_run(id).await?.value)
+    }
+
+    pub async fn runs(&self, ids: &[RunId]) -> anyhow::Result<Vec<Run>> {
+        let reads: Vec<_> = ids.iter().map(|id| self.run(id)).collect();
+        futures::stream::iter(reads).buffered(32).try_collect().await
     }
 
     async fn stored_run(&self, id: &RunId) -> anyhow::Result<Stored<Run>> {
@@ -112,7 +127,7 @@ impl Store {
             .map_or(target != Target::new(target.name.clone()), |read| read.value != target)
         {
             transaction.put(&target.name, read_target, &target);
-        } else if run.purpose != Purpose::Plan {
+        } else if !matches!(run.purpose, Purpose::Plan | Purpose::Preview) {
             transaction.check(&target.name, read_target);
         }
         if read_run.is_none() {
@@ -123,6 +138,7 @@ impl Store {
                 None,
             );
         }
+        pulls::index(&mut transaction, &run);
         let (left, taken) = (read_run.and_then(|read| seat(&read.value)), seat(&run));
         if left != taken {
             if let Some(key) = left {
@@ -139,6 +155,19 @@ impl Store {
         Ok(run)
     }
 
+    /// A deployment that is added to a paused stack starts out paused.
+    pub async fn known_or_new(
+        &self,
+        name: &TargetName,
+        read: Option<&Stored<Target>>,
+    ) -> anyhow::Result<Target> {
+        if let Some(read) = read {
+            return Ok(read.value.clone());
+        }
+        let paused_by = self.target(&name.stack.clone().into()).await?.paused_by;
+        Ok(Target { paused_by, ..Target::new(name.clone()) })
+    }
+
     pub async fn update_target(
         &self,
         name: &TargetName,
@@ -146,8 +175,7 @@ impl Store {
     ) -> anyhow::Result<Target> {
         retrying(|| async {
             let read = self.get::<Target>(name).await?;
-            let mut target =
-                read.as_ref().map_or_else(|| Target::new(name.clone()), |read| read.value.clone());
+            let mut target = self.known_or_new(name, read.as_ref()).await?;
             let effects = change(&mut target);
             let mut transaction = Transaction::default();
             transaction.put(name, read.as_ref(), &target).send(effects);
@@ -162,13 +190,18 @@ impl Store {
         items.iter().map(|item| Ok(item.key.sort.parse()?)).collect()
     }
 
-    /// The runs that wait for a slot, by priority and then age.
+    /// The runs that are to have the `room` free slots of a pool of `budget`, by priority and then
+    /// age. Scheduled checks never take the last slot, so a push doesn't wait for them.
     pub async fn first_in_line(
         &self,
         pool: &ObjectRef,
-        limit: usize,
+        room: usize,
+        budget: usize,
     ) -> anyhow::Result<Vec<RunId>> {
-        let items = self.table.query(&Query::new(line(pool), limit)).await?;
+        let mut items = self.table.query(&Query::new(line(pool), room)).await?;
+        if budget > 1 && items.len() == room {
+            items.pop_if(|last| last.key.sort.starts_with(BACKGROUND));
+        }
         items.iter().map(|item| Ok(decode(item)?.value)).collect()
     }
 
@@ -179,9 +212,9 @@ impl Store {
         members: usize,
     ) -> anyhow::Result<Vec<Option<Run>>> {
         let mut runs = vec![None; members];
-        for (id, run) in self.list::<Run>(&format!("{rollout}-")).await? {
-            if let Some(place) = runs.get_mut(id.index) {
-                *place = Some(run.value);
+        for run in self.opened_runs(rollout).await? {
+            if let Some(place) = runs.get_mut(run.id.index) {
+                *place = Some(run);
             }
         }
         Ok(runs)

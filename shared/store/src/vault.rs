@@ -34,12 +34,18 @@ impl Vault {
         Self { secrets, key: Arc::default() }
     }
 
-    /// One of the secrets that were made at installation.
+    /// One of the secrets that were made at installation, or stored with a connection.
     pub async fn installation_secret(&self, name: &str) -> anyhow::Result<String> {
         self.secrets
             .get(name)
             .await?
             .with_context(|| format!("the installation's secret {name} is missing"))
+    }
+
+    /// Stores a connection's secret, and returns its slot.
+    pub async fn keep(&self, prefix: &str, secret: &str) -> anyhow::Result<String> {
+        let slot = format!("{prefix}{}", random_hex::<12>());
+        self.secrets.create(&slot, secret).await.map(|()| slot)
     }
 
     /// A digest that only this installation can compute. `purpose` keeps its uses apart.
@@ -107,8 +113,8 @@ impl Vault {
         self.secrets.create(&record.slot, &serde_json::to_string(data)?).await
     }
 
-    /// Deletes the values of a version that no record points at any more.
-    pub async fn discard(&self, record: &SecretRecord) -> anyhow::Result<()> {
-        self.secrets.delete(&record.slot).await
+    /// Deletes what is in a slot that no record points at any more.
+    pub async fn discard(&self, slot: &str) -> anyhow::Result<()> {
+        self.secrets.delete(slot).await
     }
 }

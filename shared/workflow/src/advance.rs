@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cairn_model::rollout::{Graph, Member};
-use cairn_model::run::{Phase, Purpose, Run, Status};
+use cairn_model::run::{Phase, Run, Status};
 
 /// How far a member has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,7 +70,7 @@ pub fn advance(graph: &Graph, standings: &[Standing]) -> Vec<(usize, Move)> {
         let next = after_upstreams(graph, standings, member);
         let tally = group_of(member).and_then(|group| groups.get_mut(&group));
         match tally {
-            Some(tally) if next == Move::Start && member.purpose != Purpose::Plan => {
+            Some(tally) if next == Move::Start && !member.purpose.only_plans() => {
                 (index, within_group(member, tally))
             }
             _ => (index, next),

@@ -1,11 +1,13 @@
 //! The one gate between a plan and its apply.
 
 use cairn_model::job::{MAX_ROUNDS, Proposal, Ruling};
+use cairn_model::people::{User, names};
 use cairn_model::run::{
-    Approval, Approver, Consent, Phase, Purpose, Round, Run, Status, Step, StopReason,
+    Approval, Approver, Consent, Phase, Purpose, Round, Run, Status, Step, StopReason, Trigger,
 };
 use cairn_model::target::Footprint;
 use cairn_model::{Digest, HostId, UserName};
+use jiff::SignedDuration;
 
 use crate::decision::shortened;
 use crate::{Decision, Refusal};
@@ -18,21 +20,23 @@ const MAX_REASON_BYTES: usize = 600;
 pub fn ruling(run: &Run) -> Ruling {
     match run.task() {
         Some(task) if task.step == Step::Applying => Ruling::Apply,
-        Some(_) if run.purpose != Purpose::Plan && run.stop.is_none() => Ruling::Wait,
+        Some(_) if !run.purpose.only_plans() && run.stop.is_none() => Ruling::Wait,
         _ => Ruling::Stop,
     }
 }
 
 /// Whether the rules' verdict matters to this run, so that the runner can spare evaluating them.
 pub fn consults_rules(run: &Run) -> bool {
-    run.consent == Consent::AsDefined
+    !matches!(run.purpose, Purpose::Preview | Purpose::Drift)
+        && run.consent == Consent::AsDefined
         && run.work.as_ref().is_some_and(|work| work.approval.is_none())
 }
 
 impl Decision {
     pub(crate) fn propose(&mut self, attempt: u32, proposal: Proposal) -> Result<(), Refusal> {
         let step = self.claimed_task(attempt)?.step;
-        let Proposal { round, digest, changes, changes_outputs, mut verdict, setup } = proposal;
+        let Proposal { round, digest, shown, changes, changes_outputs, mut verdict, setup } =
+            proposal;
         verdict.reasons = verdict
             .reasons
             .into_iter()
@@ -46,28 +50,32 @@ impl Decision {
                 return Err(Refusal::NotWhatWasPlanned { run: self.id() });
             }
             None if round == recorded + 1 && round <= MAX_ROUNDS => {
-                let mut round = Round {
+                self.run.rounds.push(Round {
                     digest,
                     changes,
                     changes_outputs,
+                    shown,
                     verdict,
+                    has_waited: false,
+                    votes: Vec::new(),
+                    departs_from: None,
                     approval: None,
                     applied: false,
-                };
-                round.approval =
-                    self.automatic_approver(&mut round).map(|by| Approval { by, at: self.now });
-                self.run.rounds.push(round);
+                });
+                if !self.run.purpose.only_plans() {
+                    self.judge();
+                }
             }
             _ => return Err(Refusal::OutOfOrder { run: self.id() }),
         }
-        if step == Step::Applying || self.run.purpose == Purpose::Plan {
+        if step == Step::Applying || self.run.purpose.only_plans() {
             return Ok(());
         }
-        if self.successor().is_some() {
+        if self.is_outdated() {
             self.request_stop(StopReason::Superseded);
         }
         if self.run.stop.is_some() || self.target.standstill().is_some() {
-            self.set_approval(None);
+            self.void_approval();
         }
         if let (Some(Round { approval: Some(_), .. }), Some(work)) =
             (self.run.open_round(), &self.run.work)
@@ -76,54 +84,121 @@ impl Decision {
             self.target.footprint =
                 Some(Footprint { snapshot: work.snapshot, setup, occupied: true });
             self.claimed_task(attempt)?.step = Step::Applying;
+            self.target.is_applying = true;
+            self.outdate_drift_check();
         }
         Ok(())
     }
 
-    fn automatic_approver(&self, round: &mut Round) -> Option<Approver> {
-        let work = self.run.work.as_ref().filter(|_| self.run.purpose != Purpose::Plan)?;
-        match (&self.run.consent, work.approval) {
-            (Consent::GivenBy(user), _) => Some(Approver::Person(user.clone())),
-            (Consent::Ask, _) | (Consent::AsDefined, Some(true)) => None,
-            (Consent::AsDefined, Some(false)) => Some(Approver::Definition),
-            (Consent::AsDefined, None) => {
-                let rule = round.verdict.approved_by.clone()?;
+    /// Approves a new plan, where whatever may do that without asking does.
+    fn judge(&mut self) {
+        if let Consent::GivenBy(user) = self.run.consent.clone() {
+            match self.may_approve(&user) {
+                Ok(()) => self.count_vote(user.name),
+                Err(refusal) => self.give_reason(format!("--yes doesn't count: {refusal}.")),
+            }
+        }
+        self.carry_endorsements();
+        if !self.is_approved() {
+            match self.automatic_approver() {
+                Ok(approver) => approver.into_iter().for_each(|by| self.grant(by)),
+                Err(reason) => self.give_reason(reason.to_owned()),
+            }
+        }
+    }
+
+    /// The error says why what would have approved the plan doesn't.
+    fn automatic_approver(&self) -> Result<Option<Approver>, &'static str> {
+        let (Some(work), Some(round)) = (&self.run.work, self.run.open_round()) else {
+            return Ok(None);
+        };
+        match (&self.run.trigger, &self.run.consent, work.approval) {
+            (.., Some(true)) => Ok(None),
+            (Trigger::Repair(repair), ..) if repair.auto_approve => {
+                // Otherwise it would also undo what the ignore rules say is to be left alone.
+                if self.run.rounds.len() > 1 || round.shown != repair.changes {
+                    return Err("The repair changes more than the drift that was reported.");
+                }
+                Ok(Some(Approver::Schedule))
+            }
+            (_, Consent::Ask, _) => Ok(None),
+            (.., Some(false)) => Ok(Some(Approver::Definition)),
+            (.., None) => {
+                let Some(rule) = round.verdict.approved_by.clone() else { return Ok(None) };
                 // Otherwise one commit could both loosen a rule and pass it.
                 if self.target.applied.as_ref().is_some_and(|applied| applied.rules != work.rules) {
-                    round
-                        .verdict
-                        .reasons
-                        .push("The approval rules changed, so a person decides once.".to_owned());
-                    return None;
+                    return Err("The approval rules changed, so a person decides once.");
                 }
-                Some(Approver::Rule(rule))
+                Ok(Some(Approver::Rule(rule)))
             }
         }
     }
 
     pub(crate) fn approve(
         &mut self,
-        by: UserName,
+        by: &User,
         digest: Digest,
         host: Option<HostId>,
     ) -> Result<(), Refusal> {
         self.expect_awaiting_approval()?;
-        if self.run.open_round().is_none_or(|round| round.digest != digest) {
-            return Err(Refusal::OtherPlan { run: self.id() });
+        self.may_approve(by)?;
+        let round = self.open_round_of(digest)?;
+        if round.votes.contains(&by.name) {
+            return Err(Refusal::AlreadyApproved { run: self.id(), user: by.name.clone() });
         }
         if let Some(standstill) = self.target.standstill() {
             return Err(Refusal::Standstill(standstill));
         }
-        self.set_approval(Some(Approval { by: Approver::Person(by), at: self.now }));
-        self.run.host = host;
-        self.enter(Phase::Queued, None);
+        self.count_vote(by.name.clone());
+        if self.is_approved() {
+            self.run.host = host;
+        }
+        self.go_on_or_wait();
         Ok(())
     }
 
-    pub(crate) fn reject(&mut self, by: &UserName) -> Result<(), Refusal> {
+    /// One approver's no is enough, and an author may always take back their own change.
+    pub(crate) fn reject(&mut self, by: &User, digest: Option<Digest>) -> Result<(), Refusal> {
         self.expect_awaiting_approval()?;
-        self.settle(Status::Rejected, Some(format!("rejected by {by}")));
+        if let Some(work) = &self.run.work {
+            work.approvers.include(by, &self.run.target).map_err(Refusal::NotAllowed)?;
+        }
+        digest.map(|digest| self.open_round_of(digest)).transpose()?;
+        self.settle(Status::Rejected, Some(format!("rejected by {}", by.name)));
         Ok(())
+    }
+
+    /// For a run that has a plan and no task.
+    pub(crate) fn go_on_or_wait(&mut self) {
+        let (Some(work), Some(round)) = (&self.run.work, self.run.rounds.last_mut()) else {
+            return;
+        };
+        if round.approval.is_some() {
+            return self.enter(Phase::Queued, None);
+        }
+        if !std::mem::replace(&mut round.has_waited, true) && self.run.is_announced {
+            self.run.remind_at =
+                Some(self.now + SignedDuration::from_secs(work.remind_seconds.into()));
+        }
+        let (votes, required) = (&round.votes, work.approvers.required);
+        let tally = match votes.len() {
+            0 if required == 1 => None,
+            0 => Some(format!("it needs {required} approvals")),
+            count => Some(format!("it has {count} of {required} approvals: {}", names(votes))),
+        };
+        self.enter(Phase::AwaitingApproval, self.target.standstill().or(tally));
+    }
+
+    fn may_approve(&self, user: &User) -> Result<(), Refusal> {
+        let Some(work) = &self.run.work else { return Ok(()) };
+        work.approvers
+            .admit(user, &self.run.target, &self.authors(work))
+            .map_err(Refusal::NotAllowed)
+    }
+
+    fn open_round_of(&self, digest: Digest) -> Result<&Round, Refusal> {
+        let round = self.run.open_round().filter(|round| round.digest == digest);
+        round.ok_or_else(|| Refusal::OtherPlan { run: self.id() })
     }
 
     fn expect_awaiting_approval(&self) -> Result<(), Refusal> {
@@ -138,9 +213,38 @@ impl Decision {
         }
     }
 
-    fn set_approval(&mut self, approval: Option<Approval>) {
+    pub(crate) fn count_vote(&mut self, user: UserName) {
+        let (Some(work), Some(round)) = (&self.run.work, self.run.rounds.last_mut()) else {
+            return;
+        };
+        if !round.votes.contains(&user) {
+            round.votes.push(user);
+        }
+        if round.votes.len() >= work.approvers.required {
+            let by = Approver::People(round.votes.clone());
+            self.grant(by);
+        }
+    }
+
+    fn is_approved(&self) -> bool {
+        self.run.open_round().is_some_and(|round| round.approval.is_some())
+    }
+
+    fn grant(&mut self, by: Approver) {
         if let Some(round) = self.run.rounds.last_mut() {
-            round.approval = approval;
+            round.approval = Some(Approval { by, at: self.now });
+        }
+    }
+
+    fn void_approval(&mut self) {
+        if let Some(round) = self.run.rounds.last_mut() {
+            (round.approval, round.votes) = (None, Vec::new());
+        }
+    }
+
+    pub(crate) fn give_reason(&mut self, reason: String) {
+        if let Some(round) = self.run.rounds.last_mut() {
+            round.verdict.reasons.push(reason);
         }
     }
 }

@@ -1,4 +1,4 @@
-use cairn_model::run::{Phase, Purpose, Run, Status};
+use cairn_model::run::{Phase, Purpose, Run, Status, Step};
 use cairn_model::target::Target;
 use cairn_model::{Message, RunId};
 use jiff::Timestamp;
@@ -34,8 +34,22 @@ impl Decision {
 
     /// The newer run that the target wants instead of this one.
     pub(crate) fn successor(&self) -> Option<RunId> {
-        let wanted = self.target.wanted.as_ref().filter(|_| self.run.purpose != Purpose::Plan)?;
-        (wanted.run != self.run.id).then(|| wanted.run.clone())
+        let newest = match self.run.purpose {
+            Purpose::Plan | Purpose::Preview => None,
+            Purpose::Drift => self.target.checking.as_ref(),
+            Purpose::Apply | Purpose::Destroy => {
+                self.target.wanted.as_ref().map(|wanted| &wanted.run)
+            }
+        };
+        newest.filter(|newest| **newest != self.run.id).cloned()
+    }
+
+    /// Whether it is to give way, unless it is applying.
+    pub(crate) fn is_outdated(&self) -> bool {
+        match self.run.purpose {
+            Purpose::Drift => self.target.checking.as_ref() != Some(&self.run.id),
+            _ => self.successor().is_some() || self.is_needless_repair(),
+        }
     }
 
     /// Every change of phase passes here, so that none forgets to offer a slot it takes or frees.
@@ -45,6 +59,9 @@ impl Decision {
         {
             self.effects.push(Message::FillSlots { pool: work.pool.clone() });
         }
+        if self.run.task().is_some_and(|task| task.step == Step::Applying) {
+            self.target.is_applying = false;
+        }
         self.run.phase = phase;
         self.run.message = message.map(|text| shortened(text, MAX_MESSAGE_BYTES));
     }
@@ -53,6 +70,7 @@ impl Decision {
     pub(crate) fn settle(&mut self, status: Status, message: Option<String>) {
         self.enter(Phase::Settled(status), message);
         self.run.finished_at = Some(self.now);
+        self.target.checking.take_if(|check| *check == self.run.id);
         if self.target.lock.take_if(|holder| *holder == self.run.id).is_some() {
             self.effects.extend(self.successor().map(|run| Message::Reconsider { run }));
         }
@@ -77,7 +95,12 @@ impl Decision {
 
     pub(crate) fn supersede(&mut self) {
         self.run.superseded_by = self.successor();
-        let message = self.run.superseded_by.as_ref().map(|newer| format!("run {newer} is newer"));
-        self.settle(Status::Superseded, message);
+        let message = match (&self.run.superseded_by, self.run.purpose) {
+            (Some(newer), _) => format!("run {newer} is newer"),
+            (None, Purpose::Preview) => "the pull request has moved on".to_owned(),
+            (None, Purpose::Drift) => "the target changed during the check".to_owned(),
+            (None, _) => "the drift that it would repair has changed or is gone".to_owned(),
+        };
+        self.settle(Status::Superseded, Some(message));
     }
 }

@@ -1,4 +1,5 @@
 use cairn_model::job::{Proposal, Report};
+use cairn_model::people::User;
 use cairn_model::run::Status;
 use cairn_model::target::Setup;
 use cairn_model::{Digest, HostId, RunId, TaskId, UserName};
@@ -8,6 +9,8 @@ use cairn_model::{Digest, HostId, RunId, TaskId, UserName};
 pub enum Event {
     /// Its target changed, or its time came.
     Reconsider,
+    /// The pull request that it previews has moved on.
+    Withdrawn,
     Admitted {
         slot: u32,
     },
@@ -15,12 +18,14 @@ pub enum Event {
         by: UserName,
     },
     Approved {
-        by: UserName,
+        by: User,
         digest: Digest,
         host: Option<HostId>,
     },
     Rejected {
-        by: UserName,
+        by: User,
+        /// The plan that they looked at, if they say.
+        digest: Option<Digest>,
     },
     Launched {
         attempt: u32,
@@ -93,8 +98,12 @@ pub enum Refusal {
     NotAwaitingApproval { run: RunId, status: Status },
     #[error("run {run} is superseded by the newer run {newer}; review that one")]
     Superseded { run: RunId, newer: RunId },
-    #[error("run {run} now has another plan than the one you approved; look at it again")]
+    #[error("run {run} now has another plan than the one you saw; look at it again")]
     OtherPlan { run: RunId },
+    #[error("{0}")]
+    NotAllowed(String),
+    #[error("{user} has approved run {run} already; it needs someone else")]
+    AlreadyApproved { run: RunId, user: UserName },
     #[error("{0}")]
     Standstill(String),
     #[error("run {run} has already ended: it is {status}")]

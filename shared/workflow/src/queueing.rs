@@ -16,7 +16,7 @@ const APPLY_STOP_GRACE: SignedDuration = SignedDuration::from_hours(2);
 
 impl Decision {
     pub(crate) fn reconsider(&mut self) {
-        let is_superseded = self.successor().is_some();
+        let is_superseded = self.is_outdated();
         match self.run.phase.clone() {
             Phase::Settled(_) => {}
             Phase::Active(task) if task.step != Step::Starting => {
@@ -32,7 +32,18 @@ impl Decision {
             Phase::BackingOff { until } if until <= self.now => {
                 self.enter(Phase::Queued, self.run.message.clone())
             }
-            Phase::BackingOff { .. } | Phase::Queued | Phase::AwaitingApproval => {}
+            Phase::AwaitingApproval => self.remind(),
+            Phase::BackingOff { .. } | Phase::Queued => {}
+        }
+    }
+
+    pub(crate) fn withdraw(&mut self) {
+        match &self.run.phase {
+            Phase::Settled(_) => {}
+            Phase::Active(task) if task.step != Step::Starting => {
+                self.request_stop(StopReason::Superseded)
+            }
+            _ => self.supersede(),
         }
     }
 
@@ -45,7 +56,9 @@ impl Decision {
         };
         match (self.target.standstill().filter(|_| !leaves_nothing_to_destroy), &self.target.lock) {
             (_, None) if removal == Some(Removal::HandOver) => {
-                (self.target.footprint, self.target.applied) = (None, None);
+                (self.target.footprint, self.target.applied, self.target.baseline) =
+                    (None, None, None);
+                self.set_drift(None);
                 self.settle(
                     Status::Unchanged,
                     Some("removed; another stack now has its backend and its resources".to_owned()),

@@ -99,6 +99,7 @@ impl Decision {
         let task = self.claimed_task(attempt)?;
         if is_last && task.step == Step::Applying {
             task.step = Step::Planning;
+            self.target.is_applying = false;
             self.mark_round_applied();
         }
         Ok(())
@@ -113,6 +114,7 @@ impl Decision {
     pub(crate) fn ended(&mut self, attempt: u32, outcome: Outcome) {
         let Some(step) = self.task_mut(attempt).map(|task| task.step) else { return };
         match (outcome, step) {
+            _ if self.run.purpose == Purpose::Drift && self.is_outdated() => self.supersede(),
             (Outcome::Unknown { reason }, Step::Starting) => self.false_start(&reason),
             (Outcome::Unknown { reason }, Step::Applying) => {
                 self.target.held_by = Some(self.id());
@@ -131,15 +133,16 @@ impl Decision {
             (Outcome::Unknown { reason }, Step::Planning) => {
                 self.settle(Status::Failed, Some(reason))
             }
-            (Outcome::Planned, _) if self.run.purpose == Purpose::Plan => {
+            (Outcome::Planned, _) if self.run.purpose == Purpose::Drift => self.found_drift(),
+            (Outcome::Planned, _) if self.run.purpose.only_plans() => {
                 self.settle(Status::Planned, None)
             }
             // Leave to apply was given, but the answer never reached the runner.
             (Outcome::Planned, Step::Applying) => {
                 self.settle(Status::Failed, Some("the apply never began".to_owned()))
             }
-            (Outcome::Planned, _) if self.successor().is_some() => self.supersede(),
-            (Outcome::Planned, _) => self.enter(Phase::AwaitingApproval, self.target.standstill()),
+            (Outcome::Planned, _) if self.is_outdated() => self.supersede(),
+            (Outcome::Planned, _) => self.go_on_or_wait(),
         }
     }
 
@@ -147,11 +150,11 @@ impl Decision {
         let applied_rounds = || self.run.rounds.iter().filter(|round| round.applied);
         let status =
             if applied_rounds().next().is_some() { Status::Applied } else { Status::Unchanged };
-        if let Some(work) = self.run.work.as_ref().filter(|_| self.run.purpose != Purpose::Plan) {
+        if let Some(work) = self.run.work.as_ref().filter(|_| !self.run.purpose.only_plans()) {
             // New rules count only once a person has approved a plan that came with them.
             let person_agreed = applied_rounds()
                 .filter_map(|round| round.approval.as_ref())
-                .any(|approval| matches!(approval.by, Approver::Person(_)));
+                .any(|approval| matches!(approval.by, Approver::People(_)));
             let rules = self
                 .target
                 .applied
@@ -162,6 +165,9 @@ impl Decision {
             self.target.applied = (self.run.purpose == Purpose::Apply).then_some(applied);
             self.target.footprint =
                 Some(Footprint { snapshot: work.snapshot, setup, occupied: resources > 0 });
+        }
+        if let Some(work) = self.run.work.clone() {
+            self.matches_code(work);
         }
         self.settle(status, None);
     }

@@ -7,6 +7,7 @@ use axum::Json;
 use axum::http::request::Parts;
 use cairn_model::definition::{ConfigMap, EnvironmentVariable, Stack, ValueSource};
 use cairn_model::job::{Claim, Job, UpstreamOutputs, Variable};
+use cairn_model::run::{Purpose, Trigger};
 use cairn_model::snapshot::Snapshot;
 use cairn_model::{Digest, Name, SecretData, SecretValue};
 use cairn_store::keys;
@@ -51,7 +52,11 @@ pub async fn claim(api: State, parts: Parts, Json(claim): Json<Claim>) -> Reply<
         None => UpstreamOutputs::new(),
     };
     let approved = run.open_round().is_some_and(|round| round.approval.is_some());
+    // Without a refresh, drift could be neither seen nor undone.
+    let is_about_drift = run.purpose == Purpose::Drift || matches!(run.trigger, Trigger::Repair(_));
     Ok(Json(Job {
+        refresh: is_about_drift || snapshot.stack.settings.refresh != Some(false),
+        drift_check: work.drift_check.clone(),
         token: SecretValue::new(api.vault.job_token(&attempt, &claimant).await?),
         attempt,
         purpose: run.purpose,

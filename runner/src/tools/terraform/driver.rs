@@ -7,7 +7,6 @@ use std::rc::Rc;
 
 use anyhow::{Context as _, ensure};
 use cairn_client::is_transient;
-use cairn_model::run::Purpose;
 use cairn_stacks::LOCK_FILE;
 use tokio::process::Command;
 
@@ -170,10 +169,7 @@ impl<'a> Driver<'a> {
             .arg("-detailed-exitcode")
             .arg(format!("-out={}", self.plan_file().display()))
             .args(arguments);
-        command.args(
-            (self.context.job.snapshot.stack.settings.refresh == Some(false))
-                .then_some("-refresh=false"),
-        );
+        command.args((!self.context.job.refresh).then_some("-refresh=false"));
         let finished = self.run(command, |line| Some(line)).await?;
         if finished.status.code() == Some(2)
             && finished.errors.is_empty()
@@ -187,8 +183,13 @@ impl<'a> Driver<'a> {
     pub async fn saved_plan(&self) -> anyhow::Result<SavedPlan> {
         let mut command = self.command(&["show", "-json"]);
         command.arg(self.plan_file());
-        serde_json::from_str(&self.context.processes.output(command).await?)
-            .context("the saved plan can't be read")
+        let json = self.context.processes.output(command).await?;
+        let mut saved: SavedPlan =
+            serde_json::from_str(&json).context("the saved plan can't be read")?;
+        if self.context.job.drift_check.as_ref().is_some_and(|check| check.only_refreshed) {
+            saved.show_only_refreshed();
+        }
+        Ok(saved)
     }
 
     pub async fn apply(&self) -> anyhow::Result<()> {
@@ -288,7 +289,7 @@ impl<'a> Driver<'a> {
     fn operation(&self, name: &str) -> Command {
         let job = &self.context.job;
         let mut command = self.command(&[name, "-input=false", "-json"]);
-        command.arg(if job.purpose == Purpose::Plan { "-lock=false" } else { "-lock-timeout=1m" });
+        command.arg(if job.purpose.only_plans() { "-lock=false" } else { "-lock-timeout=1m" });
         command.args(
             job.snapshot.stack.settings.parallelism.map(|count| format!("-parallelism={count}")),
         );

@@ -1,6 +1,6 @@
 //! The output of `show -json` for a saved plan. It has every secret in clear.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use cairn_model::plan::{Action, Plan, ResourceChange};
 use serde::Deserialize;
@@ -14,7 +14,9 @@ use crate::masks::Masks;
 pub struct SavedPlan {
     pub resource_changes: Vec<Resource>,
     pub output_changes: BTreeMap<String, Change>,
-    action_invocations: Vec<Invocation>,
+    /// What the refresh found changed.
+    resource_drift: Vec<Named>,
+    action_invocations: Vec<Named>,
     variables: BTreeMap<String, Variable>,
     configuration: Configuration,
 }
@@ -25,6 +27,9 @@ pub struct Resource {
     pub previous_address: Option<String>,
     deposed: Option<String>,
     pub change: Change,
+    /// It still teaches the masks its sensitive values.
+    #[serde(skip)]
+    is_left_out: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -41,7 +46,7 @@ pub struct Change {
 }
 
 #[derive(Deserialize)]
-struct Invocation {
+struct Named {
     address: String,
 }
 
@@ -122,6 +127,14 @@ impl SavedPlan {
             .for_each(|variable| masks.add_sensitive(&variable.value));
     }
 
+    pub fn show_only_refreshed(&mut self) {
+        let refreshed: HashSet<&String> =
+            self.resource_drift.iter().map(|it| &it.address).collect();
+        for resource in &mut self.resource_changes {
+            resource.is_left_out = !refreshed.contains(&resource.address);
+        }
+    }
+
     pub fn changes(&self) -> Plan {
         let invocations = self.action_invocations.iter().map(|it| ResourceChange {
             address: it.address.clone(),
@@ -135,6 +148,7 @@ impl SavedPlan {
             resources: self
                 .resource_changes
                 .iter()
+                .filter(|resource| !resource.is_left_out)
                 .filter_map(Resource::summary)
                 .chain(invocations)
                 .collect(),

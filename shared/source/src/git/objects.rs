@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
 use cairn_model::snapshot::Commit;
@@ -23,25 +24,30 @@ pub(super) struct Objects {
     repository: Repository,
     /// The objects behind the entries listed so far.
     ids: RefCell<HashMap<PathBuf, ObjectId>>,
-    _folder: TempDir,
+    _folder: Rc<TempDir>,
+}
+
+/// With none of the machine's settings, so that no merge driver or filter of its own can run.
+pub(super) fn open(folder: &TempDir) -> Result<Repository> {
+    Ok(gix::open_opts(folder.path(), gix::open::Options::isolated())?)
+}
+
+/// The commit that `id` is or points at, and its tree.
+pub(super) fn describe(repository: &Repository, id: ObjectId) -> Result<(Commit, ObjectId)> {
+    let commit = (repository.find_object(id).and_then(|object| object.peel_to_commit()))
+        .ok()
+        .with_context(|| format!("it has no commit {id}"))?;
+    let (author, email) =
+        commit.author().map(|it| (cut(it.name), cut(it.email))).unwrap_or_default();
+    let subject = cut(&commit.message()?.summary());
+    Ok((Commit { id: commit.id.to_string(), author, email, subject }, commit.tree_id()?.detach()))
 }
 
 impl Objects {
-    pub fn open(folder: TempDir, id: ObjectId) -> Result<(Self, Commit)> {
-        let repository = gix::open_opts(folder.path(), gix::open::Options::isolated())?;
-        let (top, commit) = {
-            let commit = (repository.find_object(id).and_then(|object| object.peel_to_commit()))
-                .ok()
-                .with_context(|| format!("it has no commit {id}"))?;
-            let description = Commit {
-                id: commit.id.to_string(),
-                author: commit.author().map(|author| cut(author.name)).unwrap_or_default(),
-                subject: cut(&commit.message()?.summary()),
-            };
-            (commit.tree_id()?.detach(), description)
-        };
+    /// The tree `top` of the repository in `folder`.
+    pub fn open(folder: Rc<TempDir>, top: ObjectId) -> Result<Self> {
         let ids = RefCell::new(HashMap::from([(PathBuf::new(), top)]));
-        Ok((Self { repository, ids, _folder: folder }, commit))
+        Ok(Self { repository: open(&folder)?, ids, _folder: folder })
     }
 
     fn id_of(&self, node: &Node) -> Result<ObjectId> {
@@ -90,6 +96,6 @@ impl Store for Objects {
 }
 
 /// Control characters go, because the text ends up in terminals.
-fn cut(text: &BStr) -> String {
+pub(super) fn cut(text: &BStr) -> String {
     text.trim().chars().filter(|c| !c.is_control()).take(MAX_TEXT_CHARS).collect()
 }

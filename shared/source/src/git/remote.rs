@@ -27,16 +27,31 @@ impl Request {
     }
 
     pub fn resolve(&self) -> Result<ObjectId> {
-        self.converse(None).map(|(_, id)| id)
+        self.converse([&self.git_ref], None).map(|(_, [id])| id)
     }
 
     /// A bare repository that holds the commit, and the commit's id. Ends early on `stop`.
     pub fn download(&self, stop: &AtomicBool) -> Result<(TempDir, ObjectId)> {
-        self.converse(Some(stop))
+        let depth = Shallow::DepthAtRemote(NonZeroU32::MIN);
+        self.converse([&self.git_ref], Some((depth, stop))).map(|(folder, [id])| (folder, id))
     }
 
-    fn converse(&self, download_until: Option<&AtomicBool>) -> Result<(TempDir, ObjectId)> {
-        let names = self.full_names()?;
+    /// The same for this ref and `other`, with some of their history.
+    pub fn download_with(
+        &self,
+        other: &str,
+        depth: Shallow,
+        stop: &AtomicBool,
+    ) -> Result<(TempDir, [ObjectId; 2])> {
+        self.converse([&self.git_ref, other], Some((depth, stop)))
+    }
+
+    fn converse<const REFS: usize>(
+        &self,
+        refs: [&str; REFS],
+        download: Option<(Shallow, &AtomicBool)>,
+    ) -> Result<(TempDir, [ObjectId; REFS])> {
+        let names = refs.iter().map(|name| full_names(name)).collect::<Result<Vec<_>>>()?;
         let folder = tempfile::Builder::new().prefix("cairn-git-").tempdir()?;
         let mut repository = self.empty_repository(&folder)?;
         let url = repository.remote_at(self.url.as_str()).ok();
@@ -57,36 +72,26 @@ impl Request {
         }
         let remote = (repository.remote_at_without_url_rewrite(address).map_err(explain)?)
             .with_fetch_tags(Tags::None)
-            .with_refspecs(names.iter().map(String::as_str), Direction::Fetch)?;
+            .with_refspecs(names.iter().flatten().map(String::as_str), Direction::Fetch)?;
         let fetch = (remote.connect(Direction::Fetch).map_err(explain)?)
             .with_credentials(|action| Ok(login.answer(action)))
             .prepare_fetch(Discard, Default::default())
             .map_err(explain)?;
 
-        let pinned = ObjectId::from_hex(self.git_ref.as_bytes()).ok();
-        let id = pinned.or_else(|| first_listed(&names, &fetch.ref_map().remote_refs));
-        let id = id.ok_or_else(|| self.missing_ref())?;
-        if let Some(stop) = download_until {
-            let fetch = fetch.with_shallow(Shallow::DepthAtRemote(NonZeroU32::MIN));
-            fetch.receive(Discard, stop).map_err(explain).with_context(|| match pinned {
-                Some(_) => format!("it has no commit {id}, or the download failed"),
+        let pinned = |name: &str| ObjectId::from_hex(name.as_bytes()).ok();
+        let mut ids = [repository.object_hash().null(); REFS];
+        for ((id, name), full_names) in ids.iter_mut().zip(refs).zip(&names) {
+            let listed = || first_listed(full_names, &fetch.ref_map().remote_refs);
+            *id = pinned(name).or_else(listed).ok_or_else(|| missing_ref(name))?;
+        }
+        if let Some((depth, stop)) = download {
+            let received = fetch.with_shallow(depth).receive(Discard, stop).map_err(explain);
+            received.with_context(|| match pinned(&self.git_ref) {
+                Some(id) => format!("it has no commit {id}, or the download failed"),
                 None => "the download failed".to_owned(),
             })?;
         }
-        Ok((folder, id))
-    }
-
-    /// What the ref may stand for, best first.
-    fn full_names(&self) -> Result<Vec<String>> {
-        let name = &self.git_ref;
-        let branch = format!("refs/heads/{name}");
-        if gix::validate::reference::name(branch.as_str().into()).is_err() {
-            bail!("{name:?} is not a valid name for a branch or a tag");
-        }
-        let is_full = name == "HEAD"
-            || name.starts_with("refs/")
-            || ObjectId::from_hex(name.as_bytes()).is_ok();
-        Ok(if is_full { vec![name.clone()] } else { vec![branch, format!("refs/tags/{name}")] })
+        Ok((folder, ids))
     }
 
     fn empty_repository(&self, folder: &TempDir) -> Result<Repository> {
@@ -103,17 +108,6 @@ impl Request {
         let repository =
             gix::ThreadSafeRepository::init_opts(folder.path(), kind, Default::default(), options)?;
         Ok(repository.to_thread_local())
-    }
-
-    fn missing_ref(&self) -> anyhow::Error {
-        let name = &self.git_ref;
-        if name == "HEAD" {
-            anyhow!("it is empty or has no default branch; push a commit, or set git.ref")
-        } else if name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            anyhow!("it has no branch or tag {name:?}; a commit needs its full 40-digit id")
-        } else {
-            anyhow!("it has no branch or tag {name:?}; check git.ref")
-        }
     }
 
     /// The deepest cause, which says what happened where the others say what gix was doing.
@@ -135,6 +129,27 @@ impl Request {
         let token_as_user = url.user().filter(|_| url.scheme != Scheme::Ssh);
         (password.into_iter().chain(token_as_user).filter(|secret| !secret.is_empty()))
             .fold(cause, |text, secret| text.replace(secret, "***"))
+    }
+}
+
+/// What a ref may stand for, best first.
+fn full_names(name: &str) -> Result<Vec<String>> {
+    let branch = format!("refs/heads/{name}");
+    if gix::validate::reference::name(branch.as_str().into()).is_err() {
+        bail!("{name:?} is not a valid name for a branch or a tag");
+    }
+    let is_full =
+        name == "HEAD" || name.starts_with("refs/") || ObjectId::from_hex(name.as_bytes()).is_ok();
+    Ok(if is_full { vec![name.to_owned()] } else { vec![branch, format!("refs/tags/{name}")] })
+}
+
+fn missing_ref(name: &str) -> anyhow::Error {
+    if name == "HEAD" {
+        anyhow!("it is empty or has no default branch; push a commit, or set git.ref")
+    } else if name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        anyhow!("it has no branch or tag {name:?}; a commit needs its full 40-digit id")
+    } else {
+        anyhow!("it has no branch or tag {name:?}; check git.ref")
     }
 }
 

@@ -41,7 +41,7 @@ fn the_definition_and_the_caller_decide_who_is_asked() {
         (Some(true), Consent::AsDefined, Ruling::Wait),
         (Some(false), Consent::AsDefined, Ruling::Apply),
         (Some(false), Consent::Ask, Ruling::Wait),
-        (Some(true), Consent::GivenBy(user()), Ruling::Apply),
+        (Some(true), Consent::GivenBy(admin()), Ruling::Apply),
     ] {
         let member = with_work(Member { consent: consent.clone(), ..push("a", 1) }, |work| {
             work.approval = approval

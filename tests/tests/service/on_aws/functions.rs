@@ -15,10 +15,11 @@ fn the_sample_events_are_answered() {
     };
     assert_eq!(answer("webhook", "github-push")["statusCode"], 401, "its secret is another");
     assert_eq!(answer("api", "list-runs")["statusCode"], 401, "its token is made up");
+    assert_eq!(answer("approval", "click")["statusCode"], 401, "its signature is made up");
     assert_eq!(answer("dispatcher", "stream"), Value::Null);
     assert_eq!(answer("dispatcher", "timer"), Value::Null);
     for (function, sample) in
-        [("scheduler", "pushed"), ("harvester", "reported"), ("harvester", "task-stopped")]
+        [("scheduler", "pushed"), ("notifier", "pull"), ("harvester", "reported"), ("harvester", "task-stopped")]
     {
         assert_eq!(answer(function, sample), json!({"batchItemFailures": []}), "{sample}");
     }

@@ -46,7 +46,7 @@ fn each_function_may_read_its_event_sources() {
     let listing: Value =
         serde_json::from_str(&deployment().root().rest("lambda", Method::GET, path, "")).unwrap();
     let mappings = listing["EventSourceMappings"].as_array().unwrap();
-    assert_eq!(mappings.len(), 4);
+    assert_eq!(mappings.len(), 5);
     for mapping in mappings {
         let source = mapping["EventSourceArn"].as_str().unwrap();
         let function = mapping["FunctionArn"].as_str().unwrap().rsplit('-').next().unwrap();
@@ -71,12 +71,24 @@ fn only_the_webhook_and_the_dispatcher_send_to_queues() {
     assert_eq!(senders("sources"), ["dispatcher", "webhook"]);
     assert_eq!(senders("scheduler"), ["dispatcher"]);
     assert_eq!(senders("harvester"), ["dispatcher"]);
+    assert_eq!(senders("notifier"), ["dispatcher"]);
 }
 
 #[test]
 fn whoever_reads_objects_can_tell_a_missing_one_from_a_forbidden_one() {
     let bucket = object("").trim_end_matches('/').to_owned();
-    assert_eq!(who_may("s3:ListBucket", &bucket), who_may("s3:GetObject", &object("reports/any")));
+    let listers = who_may("s3:ListBucket", &bucket);
+    for key in ["reports/any", "documents/any"] {
+        assert!(who_may("s3:GetObject", &object(key)).iter().all(|it| listers.contains(it)), "{key}");
+    }
+}
+
+#[test]
+fn the_notifier_reads_masked_plans_and_nothing_that_holds_secrets() {
+    assert_eq!(who_may("s3:GetObject", &object("runs/any/plan-1.json")), ["api", "notifier"]);
+    for key in ["runs/any/files-1.tar.zst", "state/any", "reports/any", "inputs/any", "sources/any"] {
+        assert!(!who_may("s3:GetObject", &object(key)).contains(&"notifier"), "{key}");
+    }
 }
 
 #[test]
@@ -96,6 +108,9 @@ fn each_secret_is_readable_only_by_the_functions_that_use_it() {
     assert_eq!(readers("cairn/installation-key"), ["api", "scheduler"]);
     assert_eq!(readers("cairn/webhook-secret"), ["api", "webhook"]);
     assert_eq!(readers("cairn/user/any"), ["api", "scheduler"]);
+    assert_eq!(readers("cairn/connection/forge/any"), ["api", "notifier", "scheduler"]);
+    assert_eq!(readers("cairn/connection/slack-token/any"), ["api", "notifier"]);
+    assert_eq!(readers("cairn/connection/slack-signing/any"), ["api", "approval"]);
     assert!(readers("another/user/any").is_empty());
 }
 
@@ -111,7 +126,7 @@ fn the_dispatcher_can_delete_only_outbox_items() {
     };
     assert!(may_delete("outbox") && !may_delete("targets"));
     assert!(dispatcher.allows("dynamodb:Query", &format!("{}/index/due", table())));
-    assert_eq!(who_may("dynamodb:PutItem", &table()), ["api", "harvester", "scheduler"]);
+    assert_eq!(who_may("dynamodb:PutItem", &table()), ["api", "approval", "harvester", "notifier", "scheduler"]);
 }
 
 #[test]
@@ -156,7 +171,7 @@ fn a_task_has_no_role_and_ecs_can_pull_its_image_and_keep_its_log() {
 fn each_queue_has_dead_letters_that_raise_an_alarm() {
     let root = deployment().root();
     let alarms = root.query("monitoring", "DescribeAlarms", &[]);
-    for queue in ["sources", "scheduler", "harvester"].map(|name| format!("{STACK}-{name}")) {
+    for queue in ["sources", "scheduler", "harvester", "notifier"].map(|name| format!("{STACK}-{name}")) {
         let url = &root.call("sqs", "GetQueueUrl", &json!({"QueueName": queue}))["QueueUrl"];
         let settings = root.call(
             "sqs",
@@ -167,7 +182,7 @@ fn each_queue_has_dead_letters_that_raise_an_alarm() {
         assert!(settings["Attributes"]["RedrivePolicy"].as_str().unwrap().contains(&dead_letters));
     }
     let watched = elements(&alarms, "MetricName");
-    assert_eq!(watched.iter().filter(|it| **it == "ApproximateNumberOfMessagesVisible").count(), 3);
+    assert_eq!(watched.iter().filter(|it| **it == "ApproximateNumberOfMessagesVisible").count(), 4);
 }
 
 #[test]

@@ -1,11 +1,28 @@
-//! Rules that approve a plan without a person.
+//! Who approves a plan, and the rules that do it without a person.
 
 use std::collections::BTreeSet;
 
 use cairn_model::definition::{Check, Rule};
+use cairn_model::people::Approvers;
 use hcl_edit::parser::{parse_expr, parse_template};
 
 use crate::field::{Field, Object};
+
+pub(super) fn approvers(field: &Field) -> Option<Approvers> {
+    let object = field.object(&["users", "required", "allowAuthor"])?;
+    let users = BTreeSet::from_iter(object.list("users", |item| item.parse()));
+    let required = object.get("required").and_then(|field| {
+        let count = field.integer(1..=10)? as usize;
+        let can_be_met = users.is_empty() || count <= users.len();
+        field.ensure(
+            count,
+            can_be_met,
+            "is more than the users named, so nothing could be approved",
+        )
+    });
+    let allow_author = object.get("allowAuthor").and_then(Field::boolean).unwrap_or(true);
+    Some(Approvers { users, required: required.unwrap_or(1), allow_author })
+}
 
 pub(super) fn rules(spec: &Object) -> Vec<Rule> {
     let mut names = BTreeSet::new();

@@ -2,7 +2,6 @@
 
 use cairn_model::definition::{RepositoryChoice, Source, Stack};
 use cairn_model::{Name, RepoPath};
-use jiff::SignedDuration;
 
 use crate::document::{Dialect, Kind, reference};
 use crate::field::{Field, Object};
@@ -38,7 +37,7 @@ pub(super) fn source(spec: &Object, dialect: Dialect, namespace: &Name) -> Sourc
         joined.map_or_else(|error| field.fail(format_args!("is not valid: {error}")), Some)
     });
     source.workdir = workdir.unwrap_or_else(|| source.folder.clone());
-    if let Some(seconds) = spec.get("interval").and_then(interval) {
+    if let Some(seconds) = spec.get("interval").and_then(Field::seconds) {
         source.poll_seconds = seconds;
     }
     source
@@ -56,11 +55,4 @@ fn git_ref(field: &Field) -> Option<String> {
         && !name.contains(['~', '^', ':', '?', '*', '[', '\\'])
         && !name.contains("..");
     field.ensure(name, is_valid, "must be a branch, a tag or a full commit id")
-}
-
-fn interval(field: &Field) -> Option<u32> {
-    let duration = field.text()?.parse::<SignedDuration>().ok();
-    let seconds = duration.and_then(|duration| u32::try_from(duration.as_secs()).ok());
-    (seconds.filter(|seconds| *seconds >= 1))
-        .or_else(|| field.fail("must be a duration of at least 1s, such as 30s, 5m or 1h30m"))
 }
