@@ -88,11 +88,23 @@ impl Processes {
 
     /// Runs a command to its end, passing on each line as it comes. When the run is told to stop,
     /// the command gets one interrupt: a second would make Terraform abandon its state.
-    pub async fn run(
+    pub async fn run(&self, command: Command, stdout: impl FnMut(&str), stderr: impl FnMut(&str)) -> anyhow::Result<ExitStatus> {
+        self.run_until(command, stdout, stderr, |child| kill_process(child, Signal::INT)).await
+    }
+
+    /// The same for a script. A shell heeds no interrupt while it waits for a command, so its
+    /// commands get one too, as they would at a terminal.
+    pub async fn run_script(&self, command: Command, output: impl Fn(&str)) -> anyhow::Result<ExitStatus> {
+        let group = self.group()?;
+        self.run_until(command, &output, &output, |_| kill_process_group(group, Signal::INT)).await
+    }
+
+    async fn run_until(
         &self,
         mut command: Command,
         stdout: impl FnMut(&str),
         stderr: impl FnMut(&str),
+        interrupt: impl Fn(Pid) -> rustix::io::Result<()>,
     ) -> anyhow::Result<ExitStatus> {
         if self.is_stopping() {
             return Err(Stopped.into());
@@ -117,7 +129,7 @@ impl Processes {
                 () = self.stop.cancelled(), if !is_interrupted => {
                     is_interrupted = true;
                     // It may have just ended by itself.
-                    let _ = pid(&child).map(|pid| kill_process(pid, Signal::INT));
+                    let _ = pid(&child).map(&interrupt);
                 }
             }
         };
@@ -153,7 +165,7 @@ impl Processes {
             // The read returns only when this process's end of the pipe closes.
             let mut command = Command::new("/bin/sh");
             command
-                .args(["-c", "read _; kill -s KILL 0"])
+                .args(["-c", "trap '' INT; read _; kill -s KILL 0"])
                 .env_clear()
                 .process_group(0)
                 .stdin(Stdio::piped());

@@ -157,7 +157,7 @@ async fn hooks(context: &Context, stage: Stage) -> anyhow::Result<()> {
         command.args(&hook.args);
         let status = context
             .processes
-            .run(command, |line| context.log.line(line), |line| context.log.line(line))
+            .run_script(command, |line| context.log.line(line))
             .await?;
         let stage = format!("{stage:?}").to_uppercase();
         context

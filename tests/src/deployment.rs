@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::Mutex;
 
 use indoc::formatdoc;
 use reqwest::Method;
@@ -12,17 +13,20 @@ use serde_json::{Value, json};
 use crate::Outcome;
 use crate::ecs::Ecs;
 use crate::iam::Permissions;
-use crate::ministack::{Ministack, RootClient, elements};
+use crate::ministack::{ACCOUNT, Ministack, REGION, RootClient, elements};
 use crate::tools::{binary, workspace_root};
 
 /// The name in `samconfig.toml`.
 pub const STACK: &str = "cairn";
-pub const FUNCTIONS: [&str; 7] = ["api", "approval", "dispatcher", "harvester", "notifier", "scheduler", "webhook"];
+pub const FUNCTIONS: [&str; 7] =
+    ["api", "approval", "dispatcher", "harvester", "notifier", "scheduler", "webhook"];
 
 pub struct Deployment {
     pub ecs: Ecs,
     ministack: Ministack,
     outputs: HashMap<String, String>,
+    /// A queue that subscribes to the alarms' topic, and what has been taken from it.
+    alarms: (Value, Mutex<Vec<String>>),
 }
 
 impl Deployment {
@@ -43,7 +47,21 @@ impl Deployment {
         let texts = |name| elements(&stack, name).into_iter().map(String::from);
         let outputs: HashMap<_, _> = texts("OutputKey").zip(texts("OutputValue")).collect();
         ecs.push_image(&outputs["RunnerImage"]);
-        Self { ecs, ministack, outputs }
+        let alarms = (subscribe(&ministack.root, &outputs["AlarmTopicArn"]), Mutex::default());
+        Self { ecs, ministack, outputs, alarms }
+    }
+
+    pub fn alarms(&self) -> Vec<String> {
+        let mut all = self.alarms.1.lock().expect("not poisoned");
+        let request = json!({"QueueUrl": self.alarms.0, "MaxNumberOfMessages": 10, "VisibilityTimeout": 3600});
+        loop {
+            match self.root().call("sqs", "ReceiveMessage", &request)["Messages"].as_array() {
+                Some(messages) if !messages.is_empty() => {
+                    all.extend(messages.iter().map(|it| it["Body"].to_string()))
+                }
+                _ => return all.clone(),
+            }
+        }
     }
 
     pub fn root(&self) -> &RootClient {
@@ -100,6 +118,20 @@ impl Deployment {
         let object = |key: &str| get(format!("/{bucket}/{key}"));
         elements(&listing, "Key").into_iter().map(object).collect()
     }
+}
+
+/// Returns the new queue's URL.
+fn subscribe(root: &RootClient, topic: &str) -> Value {
+    let arn = format!("arn:aws:sqs:{REGION}:{ACCOUNT}:on-call");
+    let statement = json!({"Effect": "Allow", "Principal": {"Service": "sns.amazonaws.com"}, "Action": "sqs:SendMessage", "Resource": arn});
+    let policy = json!({"Version": "2012-10-17", "Statement": [statement]}).to_string();
+    let mut queue = root.call(
+        "sqs",
+        "CreateQueue",
+        &json!({"QueueName": "on-call", "Attributes": {"Policy": policy}}),
+    );
+    root.query("sns", "Subscribe", &[("TopicArn", topic), ("Protocol", "sqs"), ("Endpoint", &arn)]);
+    queue["QueueUrl"].take()
 }
 
 fn api_url(root: &RootClient, id: &str) -> String {

@@ -2,16 +2,17 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use cairn_model::api::WebhookSettings;
-use hmac::{Hmac, KeyInit, Mac};
 use rustix::process::{Pid, getpid};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::deployment::Deployment;
 use crate::ministack::Ministack;
+use crate::server::signature;
+use crate::slack::Slack;
 use crate::tools::{binary, hermetic, sample_event};
 use crate::{Background, Outcome, Scratch, process};
 
@@ -19,6 +20,10 @@ pub struct Installation {
     pub url: String,
     /// An administrator's.
     pub token: String,
+    /// Once a team has connected it.
+    pub(crate) slack: OnceLock<Slack>,
+    /// Held while a team changes what all teams share.
+    pub(crate) setup: Mutex<()>,
     host: Host,
     http: reqwest::blocking::Client,
 }
@@ -54,7 +59,14 @@ impl Installation {
     fn new(url: String, credentials: &Value, host: Host) -> Self {
         let token =
             credentials["token"].as_str().unwrap_or_else(|| panic!("no token in {credentials}"));
-        Self { url, token: token.to_owned(), host, http: crate::http_client() }
+        Self {
+            url,
+            token: token.to_owned(),
+            slack: OnceLock::new(),
+            setup: Mutex::default(),
+            host,
+            http: crate::http_client(),
+        }
     }
 
     pub fn deployment(&self) -> Option<&Deployment> {
@@ -80,8 +92,7 @@ impl Installation {
     /// Delivers a push event as GitHub would. Returns the answer's status and text.
     pub fn deliver(&self, event: &Value, secret: &str) -> (u16, String) {
         let body = event.to_string();
-        let mac = Hmac::<sha2::Sha256>::new_from_slice(secret.as_bytes()).expect("any key will do");
-        let signature = hex::encode(mac.chain_update(&body).finalize().into_bytes());
+        let signature = signature(secret, &body);
         let request = self
             .http
             .post(self.webhook().github_url)
@@ -116,6 +127,19 @@ impl Installation {
         match &self.host {
             Host::Aws(deployment) => deployment.function_logs(),
             Host::Served { server, .. } => server.lock().expect("not poisoned").so_far().stderr,
+        }
+    }
+
+    /// The text of every alarm so far.
+    pub fn alarms(&self) -> Vec<String> {
+        match &self.host {
+            Host::Aws(deployment) => deployment.alarms(),
+            Host::Served { .. } => self
+                .log()
+                .lines()
+                .filter(|line| line.contains(r#""alarm":"#))
+                .map(String::from)
+                .collect(),
         }
     }
 

@@ -90,7 +90,9 @@ impl Scheduler {
             let cron = record.and_then(|it| it.stack.cron);
             match (cron.and_then(|cron| Some((cron.next(stack, now).ok()?, cron))), &read) {
                 (None, None) => {}
-                (None, Some(read)) => drop(transaction.delete(stack, read)),
+                (None, Some(read)) => {
+                    transaction.delete(stack, read);
+                }
                 (Some((_, cron)), Some(read))
                     if read.value.cron == cron && read.value.next > now => {}
                 (Some((next, cron)), _) => {

@@ -254,7 +254,7 @@ fn plural_fields_that_guard_or_change_a_run_are_refused_by_name() {
         ("bindings: {write: [{groupName: sre}]}", "bindings"),
         ("observableMetrics: [{identifier: a}]", "observableMetrics"),
         ("stackDefinitionRef: {name: a}", "stackDefinitionRef"),
-        ("cron: {crontab: '0 * * * *'}", "cron"),
+        ("cron: {crontab: '0 * * * *', overrides: {terraform: {refresh: true}}}", "cron.overrides"),
         ("jobSpec: {namespace: a, serviceAccount: b}", "jobSpec.serviceAccount"),
         ("configuration: {aiApproval: {enabled: true}}", "configuration.aiApproval"),
     ] {

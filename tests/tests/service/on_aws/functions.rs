@@ -18,9 +18,12 @@ fn the_sample_events_are_answered() {
     assert_eq!(answer("approval", "click")["statusCode"], 401, "its signature is made up");
     assert_eq!(answer("dispatcher", "stream"), Value::Null);
     assert_eq!(answer("dispatcher", "timer"), Value::Null);
-    for (function, sample) in
-        [("scheduler", "pushed"), ("notifier", "pull"), ("harvester", "reported"), ("harvester", "task-stopped")]
-    {
+    for (function, sample) in [
+        ("scheduler", "pushed"),
+        ("notifier", "pull"),
+        ("harvester", "reported"),
+        ("harvester", "task-stopped"),
+    ] {
         assert_eq!(answer(function, sample), json!({"batchItemFailures": []}), "{sample}");
     }
 }

@@ -79,14 +79,18 @@ fn whoever_reads_objects_can_tell_a_missing_one_from_a_forbidden_one() {
     let bucket = object("").trim_end_matches('/').to_owned();
     let listers = who_may("s3:ListBucket", &bucket);
     for key in ["reports/any", "documents/any"] {
-        assert!(who_may("s3:GetObject", &object(key)).iter().all(|it| listers.contains(it)), "{key}");
+        assert!(
+            who_may("s3:GetObject", &object(key)).iter().all(|it| listers.contains(it)),
+            "{key}"
+        );
     }
 }
 
 #[test]
 fn the_notifier_reads_masked_plans_and_nothing_that_holds_secrets() {
     assert_eq!(who_may("s3:GetObject", &object("runs/any/plan-1.json")), ["api", "notifier"]);
-    for key in ["runs/any/files-1.tar.zst", "state/any", "reports/any", "inputs/any", "sources/any"] {
+    for key in ["runs/any/files-1.tar.zst", "state/any", "reports/any", "inputs/any", "sources/any"]
+    {
         assert!(!who_may("s3:GetObject", &object(key)).contains(&"notifier"), "{key}");
     }
 }
@@ -126,7 +130,10 @@ fn the_dispatcher_can_delete_only_outbox_items() {
     };
     assert!(may_delete("outbox") && !may_delete("targets"));
     assert!(dispatcher.allows("dynamodb:Query", &format!("{}/index/due", table())));
-    assert_eq!(who_may("dynamodb:PutItem", &table()), ["api", "approval", "harvester", "notifier", "scheduler"]);
+    assert_eq!(
+        who_may("dynamodb:PutItem", &table()),
+        ["api", "approval", "harvester", "notifier", "scheduler"]
+    );
 }
 
 #[test]
@@ -171,7 +178,9 @@ fn a_task_has_no_role_and_ecs_can_pull_its_image_and_keep_its_log() {
 fn each_queue_has_dead_letters_that_raise_an_alarm() {
     let root = deployment().root();
     let alarms = root.query("monitoring", "DescribeAlarms", &[]);
-    for queue in ["sources", "scheduler", "harvester", "notifier"].map(|name| format!("{STACK}-{name}")) {
+    for queue in
+        ["sources", "scheduler", "harvester", "notifier"].map(|name| format!("{STACK}-{name}"))
+    {
         let url = &root.call("sqs", "GetQueueUrl", &json!({"QueueName": queue}))["QueueUrl"];
         let settings = root.call(
             "sqs",
