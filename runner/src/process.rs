@@ -88,13 +88,22 @@ impl Processes {
 
     /// Runs a command to its end, passing on each line as it comes. When the run is told to stop,
     /// the command gets one interrupt: a second would make Terraform abandon its state.
-    pub async fn run(&self, command: Command, stdout: impl FnMut(&str), stderr: impl FnMut(&str)) -> anyhow::Result<ExitStatus> {
+    pub async fn run(
+        &self,
+        command: Command,
+        stdout: impl FnMut(&str),
+        stderr: impl FnMut(&str),
+    ) -> anyhow::Result<ExitStatus> {
         self.run_until(command, stdout, stderr, |child| kill_process(child, Signal::INT)).await
     }
 
     /// The same for a script. A shell heeds no interrupt while it waits for a command, so its
     /// commands get one too, as they would at a terminal.
-    pub async fn run_script(&self, command: Command, output: impl Fn(&str)) -> anyhow::Result<ExitStatus> {
+    pub async fn run_script(
+        &self,
+        command: Command,
+        output: impl Fn(&str),
+    ) -> anyhow::Result<ExitStatus> {
         let group = self.group()?;
         self.run_until(command, &output, &output, |_| kill_process_group(group, Signal::INT)).await
     }

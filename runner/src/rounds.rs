@@ -155,10 +155,7 @@ async fn hooks(context: &Context, stage: Stage) -> anyhow::Result<()> {
         };
         let mut command = context.processes.command(program, workdir);
         command.args(&hook.args);
-        let status = context
-            .processes
-            .run_script(command, |line| context.log.line(line))
-            .await?;
+        let status = context.processes.run_script(command, |line| context.log.line(line)).await?;
         let stage = format!("{stage:?}").to_uppercase();
         context
             .processes
