@@ -2,9 +2,11 @@
 
 use anyhow::Context as _;
 use cairn_model::job::{IdentityRequest, Job, Transfer};
+use cairn_model::run::Purpose;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::JobApi;
+use crate::confinement::Confinement;
 use crate::log::Log;
 use crate::masks::Masks;
 use crate::process::Processes;
@@ -55,7 +57,10 @@ impl Context {
         )?;
         workspace.unpack(&archive, job.approved).context("unpacking the run's files")?;
         let environment = environment::prepare(&host, &job, &workspace)?;
-        let processes = Processes::new(environment, host.tool_uid, stop);
+        let bounds = host.preview_bounds.as_ref().filter(|_| job.purpose == Purpose::Preview);
+        let confinement =
+            bounds.map(|bounds| Confinement::new(bounds, workspace.root())).transpose()?;
+        let processes = Processes::new(environment, host.tool_uid, confinement, stop);
         Ok(Self { job, api, log, masks, workspace, processes, state })
     }
 

@@ -12,6 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 use tokio::process::{Child, Command};
 use tokio_util::sync::CancellationToken;
 
+use crate::confinement::Confinement;
 use crate::context::Stopped;
 use crate::environment::Environment;
 
@@ -31,6 +32,7 @@ pub fn take_charge() -> anyhow::Result<()> {
 pub struct Processes {
     environment: Mutex<Environment>,
     uid: Option<u32>,
+    confinement: Option<Confinement>,
     stop: CancellationToken,
     /// Leads the process group that all commands join, and kills it if the runner dies.
     sentinel: Mutex<Option<Child>>,
@@ -41,8 +43,19 @@ fn pid(child: &Child) -> Option<Pid> {
 }
 
 impl Processes {
-    pub fn new(environment: Environment, uid: Option<u32>, stop: CancellationToken) -> Self {
-        Self { environment: Mutex::new(environment), uid, stop, sentinel: Mutex::default() }
+    pub fn new(
+        environment: Environment,
+        uid: Option<u32>,
+        confinement: Option<Confinement>,
+        stop: CancellationToken,
+    ) -> Self {
+        Self {
+            environment: Mutex::new(environment),
+            uid,
+            confinement,
+            stop,
+            sentinel: Mutex::default(),
+        }
     }
 
     pub fn variable(&self, name: &str) -> Option<OsString> {
@@ -123,7 +136,11 @@ impl Processes {
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let mut child = command.spawn().with_context(|| {
+        let child = match &self.confinement {
+            Some(confinement) => confinement.spawn(&mut command),
+            None => command.spawn().map_err(Into::into),
+        };
+        let mut child = child.with_context(|| {
             format!("{} can't be started", command.as_std().get_program().display())
         })?;
         let pipes = (child.stdout.take(), child.stderr.take());

@@ -27,9 +27,9 @@ pub struct Workspace {
     root: PathBuf,
     workdir: PathBuf,
     owner: Option<u32>,
+    tool_is_restricted: bool,
     machine: Machine,
-    /// Only for the holder of the lock, since tools don't all share a cache safely, and never for
-    /// a pull request's code.
+    /// Only for the holder of the lock, since tools don't all share a cache safely.
     cache: Option<PathBuf>,
     is_kept: AtomicBool,
     _lock: File,
@@ -42,12 +42,14 @@ impl Workspace {
             .with_context(|| format!("creating {}", host.work_dir.display()))?;
         let lock = File::create(host.work_dir.join(format!("{slug}.lock")))?;
         let name = loop {
+            // Unreviewed code must neither hold up an apply nor come near its cache.
+            if job.purpose == Purpose::Preview && host.machine == Machine::Lasting {
+                break job.attempt.to_string();
+            }
             match lock.try_lock() {
                 Ok(()) => break slug.clone(),
-                // These shouldn't wait for an apply. In a drift check, another path could pass for drift.
-                Err(TryLockError::WouldBlock)
-                    if matches!(job.purpose, Purpose::Plan | Purpose::Preview) =>
-                {
+                // A plan shouldn't wait for an apply. In a drift check, another path could pass for drift.
+                Err(TryLockError::WouldBlock) if job.purpose == Purpose::Plan => {
                     break job.attempt.to_string();
                 }
                 Err(TryLockError::WouldBlock) => {
@@ -57,9 +59,8 @@ impl Workspace {
             }
         };
         let root = host.work_dir.canonicalize()?.join(&name);
-        let cache =
-            (host.machine == Machine::Lasting && name == slug && job.purpose != Purpose::Preview)
-                .then(|| root.with_extension("cache"));
+        let cache = (host.machine == Machine::Lasting && name == slug)
+            .then(|| root.with_extension("cache"));
         if root.exists() {
             fs::remove_dir_all(&root).with_context(|| format!("clearing {}", root.display()))?;
         }
@@ -69,6 +70,7 @@ impl Workspace {
             root,
             workdir,
             owner: host.tool_uid,
+            tool_is_restricted: host.tool_uid.is_some() || job.purpose == Purpose::Preview,
             machine: host.machine,
             cache,
             is_kept: AtomicBool::new(false),
@@ -78,6 +80,10 @@ impl Workspace {
             .iter()
             .try_for_each(fs::create_dir_all)?;
         Ok(workspace)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     fn files(&self) -> PathBuf {
@@ -140,6 +146,14 @@ impl Workspace {
         let write = || -> io::Result<()> {
             let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
             let missing: Vec<&Path> = folder.ancestors().take_while(|it| !it.exists()).collect();
+            // Nor may the tool lead the runner, by a link, to write where it can't itself.
+            let existing = folder.ancestors().nth(missing.len()).unwrap_or(folder);
+            if self.tool_is_restricted
+                && path.starts_with(&self.root)
+                && !existing.canonicalize()?.starts_with(&self.root)
+            {
+                return Err(io::Error::other("it lies outside the run's folder"));
+            }
             fs::create_dir_all(folder)?;
             let mut file = tempfile::Builder::new()
                 .permissions(fs::Permissions::from_mode(mode & 0o777))
@@ -161,7 +175,7 @@ impl Workspace {
     /// the tool can, so it must not be led by a link to a file that isn't the tool's.
     pub fn read(&self, path: &Path) -> anyhow::Result<Option<Vec<u8>>> {
         let read = || -> io::Result<Vec<u8>> {
-            if self.owner.is_some() && !path.canonicalize()?.starts_with(&self.root) {
+            if self.tool_is_restricted && !path.canonicalize()?.starts_with(&self.root) {
                 return Err(io::Error::other("it lies outside the run's folder"));
             }
             fs::read(path)

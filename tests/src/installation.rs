@@ -1,7 +1,7 @@
 //! A running Cairn with an administrator: deployed to the emulator, or under `cairn serve`.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
 use cairn_model::api::WebhookSettings;
@@ -130,6 +130,11 @@ impl Installation {
         }
     }
 
+    pub fn data_folder(&self) -> PathBuf {
+        let Host::Served { scratch, .. } = &self.host else { panic!("only a server has one") };
+        scratch.path().join("service/.cairn")
+    }
+
     /// The text of every alarm so far.
     pub fn alarms(&self) -> Vec<String> {
         match &self.host {
@@ -147,9 +152,7 @@ impl Installation {
     pub fn blobs(&self, prefix: &str) -> Vec<String> {
         match &self.host {
             Host::Aws(deployment) => deployment.objects(prefix),
-            Host::Served { scratch, .. } => {
-                files(&scratch.path().join("service/.cairn/blobs"), prefix)
-            }
+            Host::Served { .. } => files(&self.data_folder().join("blobs"), prefix),
         }
     }
 
@@ -162,9 +165,7 @@ impl Installation {
                     .map(|task| format!("{} {} {}", task.request, task.definition, task.output));
                 tasks.chain(deployment.table_items().iter().map(Value::to_string)).collect()
             }
-            Host::Served { scratch, .. } => {
-                files(&scratch.path().join("service/.cairn"), "cairn.db").concat()
-            }
+            Host::Served { .. } => files(&self.data_folder(), "cairn.db").concat(),
         }
     }
 }

@@ -10,6 +10,7 @@ use cairn_model::plan::Counts;
 use cairn_model::pull::{Finding, PullId, PullRequest, PullState, Review};
 use cairn_model::run::{Run, Status};
 use cairn_model::{Digest, RolloutId, RunId};
+use cairn_store::OpenPull;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::Notifier;
@@ -23,13 +24,16 @@ const HOUR: SignedDuration = SignedDuration::from_hours(1);
 const COMMENT: &str = "comment";
 const STATUS: &str = "status";
 
+/// A commit status, with its description.
+type Check = (CheckState, String);
+
 /// How a pull request stands.
 #[derive(Default)]
 struct Standing {
     lead: String,
     rows: Vec<Row>,
     closing: String,
-    check: Option<(CheckState, String)>,
+    check: Option<Check>,
     /// The plans that `cairn approve` would mean.
     plans: BTreeMap<RunId, Digest>,
 }
@@ -63,7 +67,7 @@ impl Notifier {
             None => Ok(None),
         };
         // Whatever became of the comment, since a merge may be waiting for this.
-        if let Some((state, description)) = check {
+        if let Some((state, description)) = self.worst_check(&pull, review, check).await? {
             let url = pull.rollout().map(|_| link);
             let status = CommitStatus {
                 commit: review.head.clone(),
@@ -78,6 +82,31 @@ impl Notifier {
             }
         }
         commented
+    }
+
+    /// A status belongs to a commit, so a second pull request of the same commit, into a branch where
+    /// it affects nothing, must not pass the check for the first.
+    async fn worst_check(
+        &self,
+        pull: &PullRequest,
+        review: &Review,
+        own: Option<Check>,
+    ) -> anyhow::Result<Option<Check>> {
+        let fails = |check: &Check| check.0 != CheckState::Success;
+        if own.as_ref().is_none_or(fails) {
+            return Ok(own);
+        }
+        for (id, open) in self.store.list::<OpenPull>(&format!("{}#", pull.id.repository)).await? {
+            if id != pull.id
+                && open.value.head == review.head
+                && let Some(other) = self.store.find::<PullRequest>(&id).await?
+                && let Some(review) = &other.review
+                && let Some(check) = self.standing(&other, review).await?.check.filter(fails)
+            {
+                return Ok(Some(check));
+            }
+        }
+        Ok(own)
     }
 
     async fn comment(
@@ -171,7 +200,7 @@ impl Notifier {
             }
             (_, Finding::Unreadable(error)) => {
                 let lead = format!("{}\nTo try again, comment `cairn plan`.", block(error, 10_000));
-                brief(CheckState::Failure, "the code could not be fetched", lead)
+                brief(CheckState::Failure, "the pull request could not be read", lead)
             }
             (_, Finding::NotAllowed(_)) => {
                 let lead = format!(

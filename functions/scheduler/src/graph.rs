@@ -159,7 +159,12 @@ impl<'a> GraphBuilder<'a> {
                         self.add(target, &cause);
                     }
                     let before = before.and_then(|it| it.as_ref().ok());
-                    if before.is_none_or(|before| !before.units.keys().eq(now.units.keys())) {
+                    // A destroy that waits has to follow the definition's approvers, too.
+                    let is_edited =
+                        before.is_some_and(|it| it.recency.revision != now.recency.revision);
+                    if is_edited
+                        || before.is_none_or(|before| !before.units.keys().eq(now.units.keys()))
+                    {
                         self.add_removals(&name.clone().into(), &cause).await?;
                     }
                     if before.is_none_or(|before| before.publications != now.publications) {

@@ -27,34 +27,8 @@ impl Scheduler {
             )));
         }
         let record = self.store.find::<StackRecord>(&target.name.stack).await?;
-        let Some(previews) = record.map(|it| it.stack.previews).filter(|it| !it.disabled) else {
-            return Ok(Err((Status::Skipped, "its definition turns previews off".to_owned())));
-        };
-        if let Some(Import { stack, name, .. }) = self.new_sensitive_import(member, target).await? {
-            let reason = format!(
-                "it newly reads the sensitive {name:?} of {stack}, which only merged code is given"
-            );
-            return Ok(Err((Status::Deferred, reason)));
-        }
-        Ok(match self.store.document::<Snapshot>(&work.snapshot).await?.for_preview(&previews) {
-            Ok(snapshot) => {
-                Ok(Work { snapshot: self.store.put_document(&snapshot).await?, ..work })
-            }
-            Err(missing) => Err((Status::Failed, missing)),
-        })
-    }
-
-    /// What the applied code reads is in the state that a preview reads anyway.
-    async fn new_sensitive_import<'a>(
-        &self,
-        member: &'a Member,
-        target: &Target,
-    ) -> anyhow::Result<Option<&'a Import>> {
-        let applied = match target.baseline.as_ref().filter(|_| !member.imports.is_empty()) {
-            Some(baseline) => self.store.document::<Snapshot>(&baseline.snapshot).await?.imports,
-            None => Vec::new(),
-        };
-        for import in member.imports.iter().filter(|import| !applied.contains(import)) {
+        let previews = record.map(|it| it.stack.previews).unwrap_or_default();
+        for import in member.imports.iter().filter(|it| !previews.upstreams.contains(&it.stack)) {
             let read =
                 self.upstream_outputs(std::slice::from_ref(import)).await?.unwrap_or_default();
             if read
@@ -63,9 +37,19 @@ impl Scheduler {
                 .flat_map(|it| it.values())
                 .any(|it| it.sensitive)
             {
-                return Ok(Some(import));
+                let Import { stack, name, .. } = import;
+                let missing = format!(
+                    "its plan needs the sensitive value {name:?} of {stack}, which is not marked for \
+                     previews. In the stack's definition, list {stack} in pullRequests.upstreams"
+                );
+                return Ok(Err((Status::Failed, missing)));
             }
         }
-        Ok(None)
+        Ok(match self.store.document::<Snapshot>(&work.snapshot).await?.for_preview(&previews) {
+            Ok(snapshot) => {
+                Ok(Work { snapshot: self.store.put_document(&snapshot).await?, ..work })
+            }
+            Err(missing) => Err((Status::Failed, missing)),
+        })
     }
 }

@@ -90,7 +90,7 @@ impl GraphBuilder<'_> {
         };
         let Some(snapshot) = snapshot else { return Ok(()) };
         let record = &self.catalog.stacks[&target.name.stack].value;
-        let fingerprint = Digest::of_json(&("destroy", snapshot));
+        let fingerprint = Digest::of_json(&("destroy", snapshot, &record.stack.approvers));
         let work = work(self.catalog, record, snapshot, fingerprint, recency)
             .map(|work| Work { removal, ..work });
         // The snapshot keeps the upstream values that it was applied with; these only give the order.

@@ -153,6 +153,8 @@ impl Stack {
 pub struct Previews {
     pub disabled: bool,
     pub secrets: BTreeSet<Name>,
+    /// The stacks whose sensitive published values it may read.
+    pub upstreams: BTreeSet<StackName>,
     /// These take the place of the stack's own, and may name any Secret.
     pub environment: Vec<EnvironmentVariable>,
     pub files: Vec<FileMount>,

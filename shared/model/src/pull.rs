@@ -125,7 +125,7 @@ pub struct Review {
     pub head_branch: String,
     pub base_branch: String,
     pub finding: Finding,
-    /// The targets whose own code it changes. Others are planned because they read from these.
+    /// The targets whose own code it changes. The merge adds those that read values which change.
     pub changed: BTreeSet<TargetName>,
 }
 
@@ -183,15 +183,19 @@ pub struct Merge {
     pub commit: Option<String>,
     pub authors: BTreeSet<Account>,
     /// The target's, at the first reading of its ref that followed the merge.
-    pub fingerprint: Digest,
+    pub fingerprint: Option<Digest>,
     pub recency: Recency,
+    /// Set for a target that only reads from what the pull request changed. Its code is as it was,
+    /// so only runs after this rollout can have the merge in them.
+    pub only_after: Option<RolloutId>,
     /// Taken by the first plan that follows the merge.
     pub endorsement: Option<Endorsement>,
 }
 
 impl Merge {
-    pub fn is_in(&self, work: &Work) -> bool {
-        work.fingerprint == self.fingerprint || work.recency >= self.recency
+    pub fn is_in(&self, run: &RunId, work: &Work) -> bool {
+        (Some(work.fingerprint) == self.fingerprint || work.recency >= self.recency)
+            && self.only_after.as_ref().is_none_or(|rollout| run.rollout > *rollout)
     }
 }
 

@@ -1,7 +1,10 @@
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
 use crate::definition::Engine;
 use crate::drift::Drift;
+use crate::people::Account;
 use crate::pull::Merge;
 use crate::run::Work;
 use crate::snapshot::Recency;
@@ -32,6 +35,8 @@ pub struct Target {
     pub checking: Option<RunId>,
     pub drift: Option<Drift>,
     pub merges: Vec<Merge>,
+    /// Who wrote what is not applied yet, by commit.
+    pub authors: BTreeMap<String, BTreeSet<Account>>,
 }
 
 impl Target {
@@ -51,6 +56,7 @@ impl Target {
             checking: None,
             drift: None,
             merges: Vec::new(),
+            authors: BTreeMap::new(),
         }
     }
 

@@ -111,9 +111,11 @@ pub struct TokenRecord(pub User);
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AccountRecord(pub UserName);
 
-/// Stands for a pull request until it is closed, so that a push can find those it may have merged.
+/// Stands for a pull request until it is closed, so that it can be found by its commit, and by a
+/// push that may have merged it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OpenPull {
+    pub head: String,
     pub stacks: BTreeSet<StackName>,
 }
 

@@ -64,6 +64,11 @@ impl Decision {
                 });
                 if !self.run.purpose.only_plans() {
                     self.judge();
+                } else if self.run.purpose == Purpose::Preview && self.changes_rules() {
+                    self.give_reason(
+                        "Approving this also adopts changed approval rules, for later plans."
+                            .to_owned(),
+                    );
                 }
             }
             _ => return Err(Refusal::OutOfOrder { run: self.id() }),
@@ -93,10 +98,7 @@ impl Decision {
     /// Approves a new plan, where whatever may do that without asking does.
     fn judge(&mut self) {
         if let Consent::GivenBy(user) = self.run.consent.clone() {
-            match self.may_approve(&user) {
-                Ok(()) => self.count_vote(user.name),
-                Err(refusal) => self.give_reason(format!("--yes doesn't count: {refusal}.")),
-            }
+            self.count_earlier_vote(&user);
         }
         self.carry_endorsements();
         if !self.is_approved() {
@@ -126,12 +128,20 @@ impl Decision {
             (.., None) => {
                 let Some(rule) = round.verdict.approved_by.clone() else { return Ok(None) };
                 // Otherwise one commit could both loosen a rule and pass it.
-                if self.target.applied.as_ref().is_some_and(|applied| applied.rules != work.rules) {
+                if self.changes_rules() {
                     return Err("The approval rules changed, so a person decides once.");
                 }
                 Ok(Some(Approver::Rule(rule)))
             }
         }
+    }
+
+    fn changes_rules(&self) -> bool {
+        self.target
+            .applied
+            .as_ref()
+            .zip(self.run.work.as_ref())
+            .is_some_and(|(applied, work)| applied.rules != work.rules)
     }
 
     pub(crate) fn approve(
@@ -213,7 +223,15 @@ impl Decision {
         }
     }
 
-    pub(crate) fn count_vote(&mut self, user: UserName) {
+    /// For an approval that was given before this plan was made, and so can't be refused to its giver.
+    pub(crate) fn count_earlier_vote(&mut self, user: &User) {
+        match self.may_approve(user) {
+            Ok(()) => self.count_vote(user.name.clone()),
+            Err(refusal) => self.give_reason(format!("An approval doesn't count: {refusal}.")),
+        }
+    }
+
+    fn count_vote(&mut self, user: UserName) {
         let (Some(work), Some(round)) = (&self.run.work, self.run.rounds.last_mut()) else {
             return;
         };

@@ -14,6 +14,8 @@ pub fn repair_obstacle(target: &Target, newest: &Run) -> Option<String> {
     let is_over = match newest.status() {
         Status::Failed | Status::Held => false,
         Status::AwaitingApproval => is_older_repair,
+        // What a cancelled destroy has removed, for one, is no drift to undo.
+        Status::Cancelled => newest.rounds.iter().all(|round| round.approval.is_none()),
         _ => newest.is_settled(),
     };
     let applied = target.baseline.as_ref().map(|work| work.snapshot);

@@ -3,7 +3,7 @@
 //! A merge is noted on the target, so it makes no difference whether Cairn hears first of the push
 //! or of the merge.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cairn_model::Message;
 use cairn_model::people::Account;
@@ -15,21 +15,43 @@ use crate::Decision;
 
 /// Keeps a target's item small while nobody applies it, and a run's commit within a transaction.
 const MAX_MERGES: usize = 10;
+const MAX_COMMITS: usize = 100;
 
 /// Notes a merge that the target has yet to apply, and has its newest run take that in.
 pub fn merged(target: &mut Target, merge: Merge) -> Vec<Message> {
     if target.merges.iter().all(|known| known.pull != merge.pull) {
+        note_authors(&mut target.authors, &merge);
         target.merges.push(merge);
         target.merges.drain(..target.merges.len().saturating_sub(MAX_MERGES));
     }
     target.wanted.iter().map(|wanted| Message::Reconsider { run: wanted.run.clone() }).collect()
 }
 
+/// In the place of whoever made the merge commit.
+fn note_authors(by_commit: &mut BTreeMap<String, BTreeSet<Account>>, merge: &Merge) {
+    by_commit.insert(
+        merge.commit.clone().unwrap_or_else(|| merge.pull.to_string()),
+        merge.authors.clone(),
+    );
+}
+
 impl Decision {
+    /// For a run that brings new code. Its author stays one through later commits and retries.
+    pub(crate) fn note_author(&mut self, work: &Work) {
+        if let Some(commit) =
+            work.commit.as_ref().filter(|_| self.target.authors.len() < MAX_COMMITS)
+        {
+            self.target
+                .authors
+                .entry(commit.id.clone())
+                .or_insert_with(|| [Account::email(&commit.email)].into());
+        }
+    }
+
     /// Follows every event. `work` is what the run has, or would have had if it had started.
     pub(crate) fn take_up_merges(&mut self, work: Option<&Work>) {
         let Some(work) = work.filter(|_| !self.run.purpose.only_plans()) else { return };
-        for merge in self.target.merges.iter().filter(|merge| merge.is_in(work)) {
+        for merge in self.target.merges.iter().filter(|merge| merge.is_in(&self.run.id, work)) {
             if !self.run.pulls.contains(&merge.pull) {
                 self.run.pulls.push(merge.pull.clone());
             }
@@ -43,8 +65,15 @@ impl Decision {
                 self.go_on_or_wait();
             }
             // After a failure the merges stay, so that a retry reports to their pull requests too.
-            Phase::Settled(Status::Applied | Status::Unchanged | Status::Rejected) => {
-                self.target.merges.retain(|merge| !merge.is_in(work));
+            Phase::Settled(status @ (Status::Applied | Status::Unchanged | Status::Rejected)) => {
+                self.target.merges.retain(|merge| !merge.is_in(&self.run.id, work));
+                if status != Status::Rejected && self.target.wants(&self.run.id) {
+                    self.target.authors.clear();
+                    self.target
+                        .merges
+                        .iter()
+                        .for_each(|merge| note_authors(&mut self.target.authors, merge));
+                }
             }
             _ => {}
         }
@@ -57,35 +86,31 @@ impl Decision {
         };
         let is_first_plan =
             matches!(self.run.trigger, Trigger::Change { .. }) && self.run.rounds.len() == 1;
-        let merges = self.target.merges.iter_mut().filter(|merge| merge.is_in(&work));
-        let taken: Vec<_> =
-            merges.filter_map(|merge| Some((merge.endorsement.take()?, merge.clone()))).collect();
-        for (endorsement, merge) in taken.into_iter().filter(|_| is_first_plan) {
+        let merges = self.target.merges.iter_mut().filter(|merge| merge.is_in(&self.run.id, &work));
+        let taken: Vec<_> = merges
+            .filter_map(|merge| Some((merge.endorsement.take()?, merge.pull.clone())))
+            .collect();
+        for (endorsement, pull) in taken.into_iter().filter(|_| is_first_plan) {
             let difference = if endorsement.of.sources != planned.sources {
                 "its code, definition or inputs have changed since"
             } else if endorsement.of.changes != planned.changes {
                 "its changes are no longer the same"
             } else {
-                for user in endorsement.by {
-                    if work.approvers.admit(&user, &self.run.target, &merge.authors).is_ok() {
-                        self.count_vote(user.name);
-                    }
+                for user in &endorsement.by {
+                    self.count_earlier_vote(user);
                 }
                 continue;
             };
-            self.give_reason(format!("A plan was approved in {}, but {difference}.", merge.pull));
+            self.give_reason(format!("A plan was approved in {pull}, but {difference}."));
             self.run.rounds[0].departs_from = Some(endorsement.preview);
         }
     }
 
-    /// Who wrote the code, as far as its commit and its pull requests tell.
+    /// Who wrote the code that would be applied, as far as its commits and pull requests tell.
     pub(crate) fn authors(&self, work: &Work) -> BTreeSet<Account> {
-        let merges = || self.target.merges.iter().filter(|merge| merge.is_in(work));
-        let written = work
-            .commit
-            .iter()
-            .filter(|commit| merges().all(|it| it.commit.as_ref() != Some(&commit.id)));
-        let of_pulls = merges().flat_map(|merge| merge.authors.iter().cloned());
-        written.map(|commit| Account::email(&commit.email)).chain(of_pulls).collect()
+        let unnoted =
+            work.commit.iter().filter(|commit| !self.target.authors.contains_key(&commit.id));
+        let noted = self.target.authors.values().flatten().cloned();
+        unnoted.map(|commit| Account::email(&commit.email)).chain(noted).collect()
     }
 }

@@ -86,6 +86,9 @@ impl Decision {
         {
             return self.settle(Status::Held, Some(standstill));
         }
+        if self.target.wanted.as_ref().is_none_or(|it| it.fingerprint != work.fingerprint) {
+            self.note_author(work);
+        }
         let wanted = Wanted {
             run: self.id(),
             fingerprint: work.fingerprint,

@@ -1,6 +1,6 @@
 //! A task's life, from its launch to its end.
 
-use cairn_model::run::{Approver, Phase, Purpose, Status, Step, Task};
+use cairn_model::run::{Approver, Phase, Purpose, Status, Step, Task, Trigger};
 use cairn_model::target::{Applied, Footprint, Setup, StateVersion};
 use cairn_model::{Digest, TaskId};
 use jiff::SignedDuration;
@@ -152,9 +152,10 @@ impl Decision {
             if applied_rounds().next().is_some() { Status::Applied } else { Status::Unchanged };
         if let Some(work) = self.run.work.as_ref().filter(|_| !self.run.purpose.only_plans()) {
             // New rules count only once a person has approved a plan that came with them.
-            let person_agreed = applied_rounds()
-                .filter_map(|round| round.approval.as_ref())
-                .any(|approval| matches!(approval.by, Approver::People(_)));
+            let person_agreed = !matches!(self.run.trigger, Trigger::Repair(_))
+                && applied_rounds()
+                    .filter_map(|round| round.approval.as_ref())
+                    .any(|approval| matches!(approval.by, Approver::People(_)));
             let rules = self
                 .target
                 .applied

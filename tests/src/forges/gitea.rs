@@ -68,6 +68,18 @@ impl Gitea {
         self.open(repository, &format!("{login}:{branch}"), login)
     }
 
+    pub fn open_into(&self, repository: &str, branch: &str, base: &str, author: &str) -> u64 {
+        let (path, pull) = (
+            format!("repos/{OWNER}/{repository}/pulls"),
+            json!({"title": "Change", "head": branch, "base": base}),
+        );
+        // Gitea takes in a push a moment after it has answered it.
+        let opened = wait_for("Gitea to know the branch", || {
+            self.try_call(Method::POST, author, &path, &pull).error_for_status().ok()
+        });
+        opened.json::<Value>().expect("JSON")["number"].as_u64().expect("a number")
+    }
+
     pub fn push_url(&self, owner: &str, repository: &str) -> String {
         format!(
             "{}/{owner}/{repository}.git",
@@ -142,15 +154,7 @@ impl Forge for Gitea {
     }
 
     fn open(&self, repository: &str, branch: &str, author: &str) -> u64 {
-        let (path, pull) = (
-            format!("repos/{OWNER}/{repository}/pulls"),
-            json!({"title": "Change", "head": branch, "base": "main"}),
-        );
-        // Gitea takes in a push a moment after it has answered it.
-        let opened = wait_for("Gitea to know the branch", || {
-            self.try_call(Method::POST, author, &path, &pull).error_for_status().ok()
-        });
-        opened.json::<Value>().expect("JSON")["number"].as_u64().expect("a number")
+        self.open_into(repository, branch, "main", author)
     }
 
     fn say(&self, repository: &str, pull: u64, author: &str, body: &str) {

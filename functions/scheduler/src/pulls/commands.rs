@@ -55,10 +55,14 @@ impl Visit<'_> {
         if self.pull.state != PullState::Open {
             return Ok(Err("only an open pull request is planned".to_owned()));
         }
-        if !self.hosted.forge.may_write(&self.hosted.repository, &comment.author).await? {
-            return Ok(Err(
-                "only somebody who may write to this repository can ask for plans".to_owned()
-            ));
+        match self.may_write(&comment.author).await? {
+            Ok(true) => {}
+            Ok(false) => {
+                return Ok(Err(
+                    "only somebody who may write to this repository can ask for plans".to_owned()
+                ));
+            }
+            Err(error) => return Ok(Err(error)),
         }
         match commit {
             Some(commit) if commit == head => self.record.allowed = Some(head),
@@ -67,7 +71,7 @@ impl Visit<'_> {
                     "nothing was planned, because the newest commit is now {head}"
                 )));
             }
-            _ if self.may_run().await? => {}
+            _ if self.may_run().await? == Ok(true) => {}
             // Two commits can be made to share a short id.
             _ => {
                 return Ok(Err(format!(

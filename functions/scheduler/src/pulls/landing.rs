@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Context;
 use cairn_model::Message;
 use cairn_model::definition::Origin;
 use cairn_model::pull::Merge;
 use cairn_model::rollout::Graph;
+use cairn_model::run::Status;
 use cairn_ports::Unavailable;
 use cairn_store::{OpenPull, TrackedRef};
 
@@ -39,9 +39,11 @@ impl Scheduler {
 impl Visit<'_> {
     pub(super) async fn land(&mut self) -> anyhow::Result<()> {
         let (scheduler, store) = (self.scheduler, &self.scheduler.store);
-        let (Some(review), Some(rollout)) = (&self.record.review, self.record.rollout()) else {
+        let mut changed =
+            self.record.review.as_ref().map(|it| it.changed.clone()).unwrap_or_default();
+        if changed.is_empty() && self.record.rollout().is_none() {
             return Ok(());
-        };
+        }
         // From here on, the stored surveys have the merge in them.
         for origin in self.origins().await?.keys() {
             scheduler.check_ref(origin).await?;
@@ -52,36 +54,45 @@ impl Visit<'_> {
             }
         }
         let surveys = scheduler.stored_surveys().await?;
-        let graph = store.graph(rollout).await?.context("a review's rollout has no graph")?;
-        let mut endorsements =
-            store.endorsements(&self.record, &store.opened_runs(rollout).await?).await?;
+        let rollout = self.record.rollout();
+        let previews = match rollout {
+            Some(rollout) => store.opened_runs(rollout).await?,
+            None => Vec::new(),
+        };
+        let mut endorsements = store.endorsements(&self.record, &previews).await?;
+        let affected = previews
+            .iter()
+            .filter(|run| run.status() != Status::Unchanged)
+            .map(|run| run.target.clone());
+        let readers: BTreeSet<_> = affected.filter(|target| !changed.contains(target)).collect();
+        changed.extend(readers.iter().cloned());
         let mut broken = BTreeSet::new();
-        for member in graph.members.iter().filter(|member| review.changed.contains(&member.target))
-        {
-            let stack = surveys.get(&member.target.stack).and_then(|stack| stack.as_ref().ok());
-            // A deleted deployment is destroyed from the same snapshot as its preview had.
-            let work = stack.map(|stack| {
-                stack.units.get(&member.target).map_or(&member.work, |unit| &unit.work)
+        for name in &changed {
+            let stack = surveys.get(&name.stack).and_then(|stack| stack.as_ref().ok());
+            let fingerprint = stack.and_then(|stack| match stack.units.get(name) {
+                Some(unit) => unit.work.as_ref().ok().map(|work| Some(work.fingerprint)),
+                // A deleted deployment's destroy is known by its recency alone.
+                None => Some(None),
             });
-            let (Some(stack), Some(Ok(work))) = (stack, work) else {
-                broken.insert(member.target.clone());
+            let Some((stack, fingerprint)) = stack.zip(fingerprint) else {
+                broken.insert(name.clone());
                 continue;
             };
             let merge = Merge {
                 pull: self.record.id.clone(),
                 commit: self.pull.merge_commit.clone(),
                 authors: self.record.authors.clone(),
-                fingerprint: work.fingerprint,
+                fingerprint,
                 recency: stack.recency,
-                endorsement: endorsements.remove(&member.target),
+                only_after: rollout.filter(|_| readers.contains(name)).cloned(),
+                endorsement: endorsements.remove(name),
             };
             store
-                .update_target(&member.target, |target| {
-                    cairn_workflow::merged(target, merge.clone())
-                })
+                .update_target(name, |target| cairn_workflow::merged(target, merge.clone()))
                 .await?;
         }
         self.record.broken = broken;
+        self.record.review.iter_mut().for_each(|review| review.changed = changed.clone());
         Ok(())
     }
 }

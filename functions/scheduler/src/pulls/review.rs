@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use anyhow::ensure;
+use cairn_forges::Person;
 use cairn_model::people::Account;
 use cairn_model::pull::{Finding, Review};
 use cairn_model::{Message, TargetName};
+use cairn_ports::Unavailable;
 use cairn_store::StackRecord;
 
 use super::Visit;
@@ -35,9 +37,8 @@ impl Visit<'_> {
         let (scheduler, catalog) = (self.scheduler, self.catalog);
         let unplanned = |finding| Ok((finding, BTreeSet::new()));
         let origins = self.origins().await?;
-        let mut stacks: Vec<_> = origins.values().flatten().cloned().collect();
-        stacks.retain(|name| !catalog.stacks[name].value.stack.previews.disabled);
-        let Some(origin) = origins.into_keys().next().filter(|_| !stacks.is_empty()) else {
+        let stacks = origins.values().flatten().cloned().collect();
+        let Some(origin) = origins.into_keys().next() else {
             return unplanned(Finding::NothingAffected);
         };
         let mut surveys = scheduler.stored_surveys().await?;
@@ -80,26 +81,41 @@ impl Visit<'_> {
         let republished = builder.add_changes(&before, &after, &causes).await?;
         let changed = builder.members.keys().cloned().collect();
         builder.add_dependents(&republished, &causes);
+        // Those stay among the changed, so that its merge still tells them who wrote it.
+        builder
+            .members
+            .retain(|name, _| !catalog.stacks[&name.stack].value.stack.previews.disabled);
         let graph = builder.finish().await?;
         if graph.members.is_empty() {
-            return unplanned(Finding::NothingAffected);
+            return Ok((Finding::NothingAffected, changed));
         }
         let rollout = scheduler.add_unstarted(&mut self.transaction, &graph).await?;
-        if !self.may_run().await? {
-            return Ok((Finding::NotAllowed(rollout), changed));
+        match self.may_run().await? {
+            Ok(true) => {}
+            Ok(false) => return Ok((Finding::NotAllowed(rollout), changed)),
+            Err(error) => return Ok((Finding::Unreadable(error), changed)),
         }
         self.transaction.send([Message::Advance { rollout: rollout.clone(), host: None }]);
         Ok((Finding::Plans(rollout), changed))
     }
 
-    pub(super) async fn may_run(&self) -> anyhow::Result<bool> {
+    pub(super) async fn may_run(&self) -> anyhow::Result<Result<bool, String>> {
         // Only somebody who may write can put a commit in a merge queue.
         if self.record.id.number().is_none()
             || self.record.allowed.as_ref() == Some(&self.pull.head)
         {
-            return Ok(true);
+            return Ok(Ok(true));
         }
-        Ok(!self.pull.is_fork
-            && self.hosted.forge.may_write(&self.hosted.repository, &self.pull.author).await?)
+        if self.pull.is_fork { Ok(Ok(false)) } else { self.may_write(&self.pull.author).await }
+    }
+
+    /// The inner error is the forge's refusal to tell, which people have to hear of.
+    pub(super) async fn may_write(&self, who: &Person) -> anyhow::Result<Result<bool, String>> {
+        match self.hosted.forge.may_write(&self.hosted.repository, who).await {
+            Err(error) if !error.is::<Unavailable>() => Ok(Err(format!(
+                "Cairn's token may not ask who can write here; on Gitea that takes an administrator of the repository: {error:#}"
+            ))),
+            answer => answer.map(Ok),
+        }
     }
 }

@@ -116,3 +116,12 @@ fn a_repair_never_takes_the_place_of_a_push_that_came_meanwhile() {
         (Status::Superseded, Status::AwaitingApproval)
     );
 }
+
+#[test]
+fn what_a_cancelled_destroy_removed_is_not_put_back() {
+    let mut world = applied();
+    let destroy = world.applying(Member { purpose: Purpose::Destroy, ..apply_yes("a", 2) });
+    world.send_once(&destroy, Event::Cancelled { by: user() }).unwrap();
+    world.end(&destroy, Outcome::Stopped);
+    assert!(repair_obstacle(&world.target, &world.runs[&destroy]).unwrap().contains("cancelled"));
+}

@@ -15,8 +15,9 @@ fn merge(world: &mut World, code: &str, plan: &str, by: Vec<User>) {
         pull: pull(),
         commit: Some("c0".into()),
         authors: person("second").accounts.into_keys().collect(),
-        fingerprint: work.fingerprint,
+        fingerprint: Some(work.fingerprint),
         recency: work.recency,
+        only_after: None,
         endorsement: Some(Endorsement { by, preview, of }),
     };
     let effects = crate::merged(&mut world.target, merge);
@@ -100,4 +101,38 @@ fn a_preview_leaves_the_target_alone_and_ends_when_withdrawn() {
     world.start_task(&empty);
     world.end(&empty, converged());
     assert_eq!(world.target, World::new().target);
+}
+
+#[test]
+fn an_author_stays_one_through_a_rejection_a_later_commit_and_somebody_elses_pull_request() {
+    let by = |member, id: &str, name: &str| {
+        with_work(policy::guarded(member), |work| {
+            let commit = work.commit.as_mut().unwrap();
+            (commit.id, commit.email) = (id.into(), format!("{name}@example.com"));
+        })
+    };
+    let mut world = World::new();
+    let rejected = world.waiting(by(push("hers", 1), "c1", "first"));
+    world.send(&rejected, Event::Rejected { by: person("first"), digest: None }).unwrap();
+    merge(&mut world, "a", "plan", vec![person("first")]);
+    let run = world.waiting(by(push("a", 2), "c0", "author"));
+    assert!(world.runs[&run].rounds[0].votes.is_empty());
+    assert!(world.approve_as(person("first"), &run, "plan").is_err());
+
+    let reverted = world.open(by(push("as applied", 3), "c2", "second"));
+    world.deliver();
+    world.start_task(&reverted);
+    world.end(&reverted, converged());
+    assert!(world.target.authors.is_empty());
+}
+
+#[test]
+fn a_preview_says_when_approving_it_would_change_the_rules() {
+    let mut world = World::new();
+    let run = world.applying(apply_yes("a", 1));
+    world.end(&run, converged());
+    let preview =
+        Member { purpose: Purpose::Preview, trigger: Trigger::Pull(pull()), ..push("b", 0) };
+    let (run, _) = world.plan(with_work(preview, |work| work.rules = Digest::of("loose")));
+    assert!(world.runs[&run].rounds[0].verdict.reasons[0].contains("changed approval rules"));
 }

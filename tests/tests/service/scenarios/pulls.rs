@@ -1,7 +1,5 @@
-use std::fs;
-
 use cairn_model::run::Purpose;
-use cairn_model::run::Status::{Applied, AwaitingApproval};
+use cairn_model::run::Status::{Applied, AwaitingApproval, Planned, Unchanged};
 use cairn_tests::forges::{READER, REVIEWER, WRITER};
 use cairn_tests::{Installation, Team, http_client};
 use serde_json::{Value, json};
@@ -67,11 +65,10 @@ pub fn a_preview_gets_its_own_identity_and_only_the_secrets_marked_for_it(
     let from =
         |secret| json!([{"name": "TF_VAR_key", "secretKeyRef": {"name": secret, "key": "key"}}]);
     let role = |name| format!("arn:aws:iam::123456789012:role/{name}");
-    let seen = team.shared("seen");
     let mut fields = json!({
         "environment": from("deploy"),
         "identity": {"aws": {"planRole": role("plan"), "applyRole": role("apply"), "previewRole": role("preview")}},
-        "configuration": hook(&format!("echo $AWS_ROLE_ARN $(cat $AWS_WEB_IDENTITY_TOKEN_FILE) $(env) > {seen:?}")),
+        "configuration": hook("echo $AWS_ROLE_ARN $(cat $AWS_WEB_IDENTITY_TOKEN_FILE) $(env) | sed 's/./&~/g'"),
     });
     start_with(&team, &saying("first"), fields.clone());
     let states = installation.blobs("state/guarded-");
@@ -86,14 +83,17 @@ pub fn a_preview_gets_its_own_identity_and_only_the_secrets_marked_for_it(
 
     fields["pullRequests"] = json!({"environment": from("readonly")});
     team.define(fields);
-    team.run_where("guarded", cairn_model::run::Status::Unchanged, |run| {
+    team.run_where("guarded", Unchanged, |run| {
         run.purpose == Purpose::Apply && run.status != Applied
     });
     team.say(pull, WRITER, "cairn plan");
     let comment = team.comment_saying(pull, "key=(sensitive)");
     assert!(!comment.contains("the-read-only-key"), "{comment}");
 
-    let seen = fs::read_to_string(seen).unwrap();
+    // The hook parted its letters, to get past the masks.
+    let preview = team.run_where("guarded", Planned, |run| run.purpose == Purpose::Preview);
+    let log = team.on_run("logs", &preview).stdout;
+    let seen = log.lines().find(|line| line.starts_with("a~r~n~")).expect(&log).replace('~', "");
     assert!(seen.contains("the-read-only-key") && !seen.contains("the-deploy-key"), "{seen}");
     let [assumed, token] = seen.split(' ').take(2).collect::<Vec<_>>()[..] else {
         panic!("{seen}")

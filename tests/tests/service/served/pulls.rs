@@ -94,18 +94,31 @@ fn a_forks_code_runs_only_once_a_maintainer_names_its_commit() {
 }
 
 #[test]
-fn a_new_push_stops_the_older_plan_which_never_had_the_servers_keys() {
+fn a_new_push_stops_the_older_plan_which_could_reach_nothing_of_the_servers() {
     let team = team("hasty", json!({"configuration": hook("sh ./hook.sh || true")}));
-    let seen = team.shared("seen");
-    team.checkout
-        .write("hook.sh", format!("env > {seen:?}.new; mv {seen:?}.new {seen:?}; sleep 600"));
+    let (data, planted) =
+        (installation().data_folder().display().to_string(), team.shared("planted"));
+    team.checkout.write(
+        "hook.sh",
+        formatdoc! {r#"
+        env
+        cat {data}/secrets/webhook-secret || echo "secret refused"
+        cat {data}/../../home/.keys || echo "keys refused"
+        touch {data}/work/cache || echo "cache refused"
+        touch {planted:?} || echo "elsewhere refused"
+        echo "in place" > file && cat file
+        sleep 600
+    "#},
+    );
+    fs::write(format!("{data}/../../home/.keys"), "the owner's").unwrap();
     team.push(&saying("slow"));
     let pull = team.open_pull(WRITER);
-    let environment = wait_for("the plan to begin", || fs::read_to_string(&seen).ok());
-    assert!(
-        environment.contains("CAIRN_TARGET=") && !environment.contains("AWS_SECRET_ACCESS_KEY"),
-        "{environment}"
-    );
+    let log = wait_for("the plan to begin", || {
+        let preview = team.runs("hasty").into_iter().find(|run| run.purpose == Purpose::Preview)?;
+        Some(team.on_run("logs", &preview)).filter(|log| log.stdout.contains("in place"))
+    });
+    let log = log.says("CAIRN_TARGET=").never_says("AWS_SECRET_ACCESS_KEY");
+    assert_eq!(log.stdout.matches(" refused\n").count(), 4, "{log}");
 
     team.checkout.remove("hook.sh");
     team.push(&saying("quick"));
@@ -228,5 +241,90 @@ fn markup_in_names_and_values_stays_text_as_gitea_renders_it() {
         html.contains("<code>marked|&lt;b&gt;*up*@reviewer`</code>")
             && html.contains("&lt;img src=x&gt;"),
         "{html}"
+    );
+}
+
+#[test]
+fn a_second_pull_request_of_a_commit_cannot_pass_the_check_for_the_first() {
+    let team = team("twice", json!({}));
+    team.checkout.git(&["push", "origin", "HEAD:refs/heads/untracked"]);
+    let commit = team.push("not { valid");
+    team.open_pull(WRITER);
+    team.expect_status(&commit, "failure");
+    let second = GITEA.open_into(&team.repository, "topic", "untracked", WRITER);
+    team.say(second, READER, "cairn plan");
+    team.comment_saying(second, "no target is affected");
+    // This is answered in a later turn than the one that set the status.
+    team.say(second, READER, "cairn approve");
+    team.comment_saying(second, "no Cairn user's");
+    assert!(GITEA.status(&team.repository, &commit).unwrap().starts_with("failure"));
+}
+
+#[test]
+fn a_reader_is_previewed_only_with_marked_values_and_reports_back_after_the_merge() {
+    let team = Team::without_webhook(installation(), "linked");
+    let components = indoc! {r#"
+        variable "word" { type = string }
+        component "it" {
+          source = "../module"
+          inputs = { word = var.word }
+        }
+        output "word" {
+          type      = string
+          sensitive = true
+          value     = component.it.word
+        }
+    "#};
+    team.checkout.write("module/main.tf", saying("${var.word}") + "variable \"word\" {}");
+    let publishing = |prefix| {
+        let value = format!("\"{prefix}${{deployment.one.word}}\"");
+        let deployment = "deployment \"one\" { inputs = { word = \"hush-hush\" } }";
+        team.checkout.write(
+            "up/main.tfdeploy.hcl",
+            format!("{deployment}\npublish_output \"word\" {{ value = {value} }}\n"),
+        );
+    };
+    publishing("a-");
+    team.checkout.write(
+        "down/main.tfdeploy.hcl",
+        indoc! {r#"
+        upstream_input "up" {
+          type   = "stack"
+          source = "app.terraform.io/example/default/linked-up"
+        }
+        deployment "one" { inputs = { word = upstream_input.up.word } }
+    "#},
+    );
+    team.checkout
+        .write("up/main.tfcomponent.hcl", components)
+        .write("down/main.tfcomponent.hcl", components);
+    team.push("");
+    team.connect();
+    let define = |previews: Value| {
+        let stack = |name, folder| {
+            team.stack(name, json!({"git": {"ref": "main", "folder": folder}, "approvers": {"users": ["admin", REVIEWER]}, "pullRequests": previews}))
+        };
+        team.sync(&[stack("linked-up", "up"), stack("linked", "down")], &[]).succeeds();
+    };
+    define(json!({}));
+    for stack in ["linked-up", "linked"] {
+        team.on_run("approve", &team.run_where(stack, AwaitingApproval, |_| true))
+            .never_says("failed");
+    }
+
+    team.branch("topic");
+    publishing("b-");
+    team.push("");
+    let pull = team.open_pull(WRITER);
+    team.comment_saying(pull, "list linked-up in pullRequests.upstreams");
+    define(json!({"upstreams": ["linked-up"]}));
+    team.say(pull, WRITER, "cairn plan");
+    assert!(!team.comment_saying(pull, "1 to change").contains("hush-hush"));
+    team.say(pull, REVIEWER, "cairn approve");
+    team.comment_saying(pull, "approved by");
+    team.merge(pull);
+    assert!(
+        team.comment_saying(pull, "merged and applied")
+            .contains("<code>linked:one</code> | 0 | 1 | 0 | applied")
     );
 }

@@ -7,10 +7,11 @@ use super::inputs;
 use crate::field::Field;
 
 pub(super) fn previews(field: &Field, namespace: &Name) -> Option<Previews> {
-    let object = field.object(&["enabled", "secrets", "environment", "files"])?;
+    let object = field.object(&["enabled", "secrets", "upstreams", "environment", "files"])?;
     Some(Previews {
         disabled: object.get("enabled").and_then(Field::boolean) == Some(false),
         secrets: object.list("secrets", |item| item.parse()).into_iter().collect(),
+        upstreams: object.list("upstreams", |item| item.parse()).into_iter().collect(),
         environment: inputs::environment(&object, namespace),
         files: object.list("files", |item| inputs::file_mount(&item, namespace)),
     })
