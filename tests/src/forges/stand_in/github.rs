@@ -161,7 +161,8 @@ fn as_app(service: &Service, call: &Call, parts: &[&str]) -> Response {
     });
     let latest = Timestamp::now().as_second() + 600;
     if claims.is_none_or(|it| {
-        it.claims["iss"] != APP_ID.to_string() || it.claims["exp"].as_i64() > Some(latest)
+        it.claims["iss"].as_str() != Some(&APP_ID.to_string())
+            || it.claims["exp"].as_i64() > Some(latest)
     }) {
         return refusal(401, "A JSON web token could not be decoded");
     }
