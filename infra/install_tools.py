@@ -25,8 +25,8 @@ class Group:
     """Packages that share one environment."""
 
     name: str
-    source: str
-    pins: list[str]
+    # By source: conda or pypi.
+    pins: dict[str, list[str]]
     programs: list[str]
 
     @property
@@ -39,16 +39,17 @@ def read_groups() -> dict[str, Group]:
     for line in (INFRA / "test-tools.txt").read_text().splitlines():
         if fields := line.partition("#")[0].split():
             name, source, package, version, *programs = fields
-            group = groups.setdefault(name, Group(name, source, [], []))
-            group.pins.append(f"{package}=={version}")
+            group = groups.setdefault(name, Group(name, {}, []))
+            group.pins.setdefault(source, []).append(f"{package}=={version}")
             group.programs.extend(programs)
     return groups
 
 
 def install_from_pypi(group: Group) -> None:
-    venv.create(group.prefix, symlinks=True, with_pip=True)
+    if "conda" not in group.pins:
+        venv.create(group.prefix, symlinks=True, with_pip=True)
     pip = [str(group.prefix / "bin" / "python"), "-m", "pip", "--disable-pip-version-check"]
-    subprocess.run([*pip, "install", "--quiet", *group.pins], check=True)
+    subprocess.run([*pip, "install", "--quiet", *group.pins["pypi"]], check=True)
 
 
 async def install_from_conda(group: Group, installer: Group) -> None:
@@ -58,7 +59,7 @@ async def install_from_conda(group: Group, installer: Group) -> None:
     cache = TOOLS / "cache"
     records = await rattler.solve(
         ["conda-forge"],
-        group.pins,
+        group.pins["conda"],
         gateway=rattler.Gateway(cache_dir=cache / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
@@ -87,13 +88,13 @@ def ensure(group: Group, installer: Group) -> None:
     stamp = group.prefix / ".installed"
     if stamp.exists() and stamp.read_text() == wanted:
         return
-    if group.source == "conda":
+    if "conda" in group.pins:
         ensure(installer, installer)
-    print(f"Installing {' '.join(group.pins)}", file=sys.stderr)
+    print("Installing", *(pin for pins in group.pins.values() for pin in pins), file=sys.stderr)
     shutil.rmtree(group.prefix, ignore_errors=True)
-    if group.source == "conda":
+    if "conda" in group.pins:
         asyncio.run(install_from_conda(group, installer))
-    else:
+    if "pypi" in group.pins:
         install_from_pypi(group)
     link_programs(group)
     link_providers(group)

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use cairn_model::connection::ServiceUrl;
 use cairn_model::{Attempt, InvalidName, Name, ObjectRef, RunId, TargetName, UserName};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
 /// Plans, approves and applies infrastructure code.
 ///
@@ -54,6 +54,7 @@ pub enum Command {
 #[derive(Subcommand)]
 pub enum ApiCommand {
     /// Show what would change
+    #[command(visible_alias = "preview")]
     Plan(Selection),
     /// Plan, and apply what is approved
     Apply {
@@ -61,6 +62,9 @@ pub enum ApiCommand {
         selection: Selection,
         #[command(flatten)]
         consent: Consent,
+        /// Run targets that are cached as unchanged
+        #[arg(long)]
+        force: bool,
     },
     /// Plan the destruction of all resources, and apply that once it is approved
     Destroy {
@@ -68,6 +72,36 @@ pub enum ApiCommand {
         selection: Selection,
         #[command(flatten)]
         consent: Consent,
+    },
+    /// Update the state from the real resources, once that is approved
+    Refresh {
+        #[command(flatten)]
+        selection: Selection,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Clear the operations that a killed Pulumi left pending in its state
+    Reimport(Selection),
+    /// Run a CustomStackRun's commands on a stack
+    Run {
+        #[arg(value_name = "[NAMESPACE/]NAME")]
+        name: ObjectRef,
+        /// [default: its stackRef]
+        #[arg(value_parser = name_or_folder)]
+        stack: Option<TargetName>,
+        /// Give one of its fields a value
+        #[arg(long = "set", value_name = "FIELD=VALUE", value_parser = assignment)]
+        fields: Vec<(String, String)>,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Print which targets depend on which
+    Graph {
+        /// Only these, and what they depend on [default: all]
+        #[arg(value_name = "NAME", value_parser = name_or_folder)]
+        names: Vec<TargetName>,
+        #[arg(long, value_enum, default_value = "tree")]
+        format: GraphFormat,
     },
     /// Look for changes made outside Cairn, by planning the code that was last applied
     Drift {
@@ -177,12 +211,20 @@ pub enum ApiCommand {
     Webhook,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum GraphFormat {
+    Tree,
+    Dot,
+    Mermaid,
+    Json,
+}
+
 #[derive(Args)]
 pub struct Selection {
     /// Stacks, or targets as STACK:DEPLOYMENT [default: all]
     #[arg(value_name = "NAME", value_parser = name_or_folder)]
     pub names: Vec<TargetName>,
-    /// Leave out the upstream targets that these read from
+    /// Leave out the upstream targets that these depend on
     #[arg(long)]
     pub skip_dependencies: bool,
 }
@@ -318,4 +360,9 @@ pub enum UserCommand {
 /// A root is named after its folder, which a shell completes as `./net/`.
 fn name_or_folder(typed: &str) -> Result<TargetName, InvalidName> {
     typed.trim_start_matches("./").trim_end_matches('/').parse()
+}
+
+fn assignment(typed: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = typed.split_once('=').ok_or("write FIELD=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
 }

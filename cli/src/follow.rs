@@ -37,7 +37,8 @@ struct Seen {
     asked: usize,
     cancels: u32,
     log: LogCursor,
-    is_in_apply_step: bool,
+    is_command: bool,
+    is_in_shown_step: bool,
     unfinished_line: String,
 }
 
@@ -175,7 +176,10 @@ impl<'a> Follower<'a> {
         let state = Some((run.status, run.message.clone()));
         let has_moved = seen.state != state;
         let may_have_applied = run.rounds.iter().any(|round| round.approval.is_some());
-        let mut more = may_have_applied && (has_moved || run.status == Status::Applying);
+        // What a command prints is what it was run for.
+        seen.is_command = run.purpose == Purpose::Command;
+        let mut more = (may_have_applied || (seen.is_command && run.status != Status::Queued))
+            && (has_moved || matches!(run.status, Status::Planning | Status::Applying));
         while more {
             let page: LogPage = client.query(&format!("/runs/{}/log", run.id), &seen.log).await?;
             let prefix = is_one_of_many.then_some(&run.target);
@@ -258,8 +262,11 @@ impl Seen {
         let mut lines = Vec::new();
         for line in whole.lines() {
             match line.strip_prefix(STEP_MARK) {
-                Some(step) => self.is_in_apply_step = step == "apply",
-                None if self.is_in_apply_step => lines.push(format!(
+                Some(step) => {
+                    self.is_in_shown_step =
+                        step == "apply" || (self.is_command && step == "command")
+                }
+                None if self.is_in_shown_step => lines.push(format!(
                     "  {}{line}",
                     prefix.map(|name| format!("{name} | ")).unwrap_or_default()
                 )),

@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::api::JobApi;
 use crate::confinement::Confinement;
+use crate::imports::Imports;
 use crate::log::Log;
 use crate::masks::Masks;
 use crate::process::Processes;
@@ -26,6 +27,7 @@ pub struct OutcomeUnknown(pub String);
 
 pub struct Context {
     pub job: Job,
+    pub imports: Imports,
     pub api: JobApi,
     pub log: Log,
     pub masks: Masks,
@@ -38,12 +40,13 @@ impl Context {
     /// Lays out the source, or the working files of an approved plan, and fetches the state.
     pub async fn open(
         api: JobApi,
-        job: Job,
+        mut job: Job,
         host: Host,
         log: Log,
         masks: Masks,
         stop: CancellationToken,
     ) -> anyhow::Result<Self> {
+        let imports = Imports::fill_job(&mut job, &masks)?;
         let workspace =
             stop.run_until_cancelled(Workspace::create(&host, &job)).await.ok_or(Stopped)??;
         let files = if job.approved {
@@ -61,7 +64,7 @@ impl Context {
         let confinement =
             bounds.map(|bounds| Confinement::new(bounds, workspace.root())).transpose()?;
         let processes = Processes::new(environment, host.tool_uid, confinement, stop);
-        Ok(Self { job, api, log, masks, workspace, processes, state })
+        Ok(Self { job, imports, api, log, masks, workspace, processes, state })
     }
 
     /// A fresh token for the phase that the run is in.

@@ -13,7 +13,7 @@ use crate::workspace::Workspace;
 use crate::{Host, Machine, identity};
 
 /// All that a pull request's code gets of somebody's own environment, where their cloud keys are.
-const FOR_PREVIEWS: [&str; 13] = [
+const FOR_PREVIEWS: [&str; 16] = [
     "PATH",
     "LANG",
     "TZ",
@@ -24,6 +24,9 @@ const FOR_PREVIEWS: [&str; 13] = [
     "HTTP_PROXY",
     "NO_PROXY",
     "TF_CLI_CONFIG_FILE",
+    "PULUMI_PYTHON_CMD",
+    "PULUMI_SKIP_UPDATE_CHECK",
+    "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION",
     "AWS_REGION",
     "AWS_ENDPOINT_URL",
     "AWS_EC2_METADATA_DISABLED",
@@ -47,24 +50,14 @@ pub fn prepare(host: &Host, job: &Job, workspace: &Workspace) -> anyhow::Result<
         environment.insert("HOME".into(), workspace.scratch().into());
     }
 
-    let place = |path: &str| match host.machine {
-        Machine::Disposable => PathBuf::from(path),
-        Machine::Lasting => workspace.scratch().join("mounts").join(path.trim_start_matches('/')),
-    };
     for (mount_path, files) in &job.mounts {
         for (name, content) in files {
-            let path = place(mount_path).join(name);
+            let path = workspace.mount(mount_path).join(name);
             workspace
                 .write(&path, content.expose())
                 .with_context(|| format!("mounting {mount_path}/{name}"))?;
         }
     }
-    let is_mounted = |value: &&str| {
-        let names_file = |folder: &Path, name: &String| Path::new(value) == folder.join(name);
-        job.mounts.iter().any(|(folder, files)| {
-            Path::new(value) == folder || files.keys().any(|name| names_file(folder.as_ref(), name))
-        })
-    };
     for variable in &job.environment {
         let bytes = variable.value.expose();
         anyhow::ensure!(
@@ -72,7 +65,7 @@ pub fn prepare(host: &Host, job: &Job, workspace: &Workspace) -> anyhow::Result<
             "the value of {} has a NUL byte; mount it under `files` instead",
             variable.name
         );
-        let mounted = str::from_utf8(bytes).ok().filter(is_mounted).map(place);
+        let mounted = str::from_utf8(bytes).ok().and_then(|path| mounted(job, workspace, path));
         environment.insert(
             variable.name.clone().into(),
             mounted.map_or_else(|| OsString::from_vec(bytes.to_vec()), Into::into),
@@ -89,4 +82,13 @@ pub fn prepare(host: &Host, job: &Job, workspace: &Workspace) -> anyhow::Result<
     environment.insert("CAIRN_RUN_ID".into(), job.attempt.run.to_string().into());
     environment.insert("CAIRN_TARGET".into(), job.snapshot.target.to_string().into());
     Ok(environment)
+}
+
+/// Where a mounted file or folder really is, if `path` names one.
+pub fn mounted(job: &Job, workspace: &Workspace, path: &str) -> Option<PathBuf> {
+    let is_mounted = job.mounts.iter().any(|(folder, files)| {
+        Path::new(path) == folder
+            || files.keys().any(|name| Path::new(path) == Path::new(folder).join(name))
+    });
+    is_mounted.then(|| workspace.mount(path))
 }

@@ -1,11 +1,12 @@
 //! Hides known secrets in whatever leaves the runner for people to read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use aho_corasick::AhoCorasick;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
+use cairn_model::inventory::Output;
 use cairn_model::job::Job;
 use cairn_model::plan::{AttributeChange, Plan, Shown};
 use serde_json::Value;
@@ -34,15 +35,13 @@ impl Masks {
             .filter(|variable| variable.masked)
             .map(|variable| &variable.value);
         let documents = job.mounts.iter().map(|(_, files)| files).chain(job.stores.values());
-        for secret in variables.chain(documents.flat_map(|data| data.values())).chain([&job.token])
+        for secret in variables
+            .chain(documents.flat_map(|data| data.values()))
+            .chain([&job.token, &job.state_key])
         {
             masks.add_secret(secret.expose());
         }
-        let upstream = job
-            .upstream
-            .values()
-            .flat_map(|stack| stack.values())
-            .flat_map(|outputs| outputs.values());
+        let upstream = job.upstream.values().flat_map(|upstream| upstream.outputs.values());
         upstream
             .filter(|output| output.sensitive)
             .for_each(|output| masks.add_sensitive(&output.value));
@@ -67,6 +66,13 @@ impl Masks {
         }
     }
 
+    pub fn add_secret_value(&self, value: &Value) {
+        if value.is_number() {
+            self.add_secret(value.to_string().as_bytes());
+        }
+        for_each_string(value, &mut |text| self.add_secret(text.as_bytes()));
+    }
+
     /// Every string in a value that the tool marks as sensitive.
     pub fn add_sensitive(&self, value: &Value) {
         let mut sets = self.sets();
@@ -85,6 +91,13 @@ impl Masks {
     pub fn holds_secret(&self, value: &Value) -> bool {
         let json = value.to_string();
         self.hide_secrets(&json) != json
+    }
+
+    /// An output that gives a secret away is sensitive, whatever the tool says.
+    pub fn mark(&self, outputs: &mut BTreeMap<String, Output>) {
+        outputs
+            .values_mut()
+            .for_each(|output| output.sensitive |= self.holds_secret(&output.value));
     }
 
     pub fn hide_in_plan(&self, plan: &mut Plan) {
@@ -107,6 +120,7 @@ impl Masks {
                 resource.moved_from.as_deref().map(|from| self.hide_secrets(from));
             resource.attributes.iter_mut().for_each(hide_attribute);
         }
+        plan.notes.iter_mut().for_each(|note| *note = self.hide(note));
         plan.outputs.iter_mut().for_each(hide_attribute);
         plan.deferred.iter_mut().for_each(|deferral| deferral.reason = self.hide(&deferral.reason));
     }

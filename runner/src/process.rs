@@ -87,6 +87,7 @@ impl Processes {
         let mut command = Command::new(program);
         command
             .current_dir(folder)
+            .stdin(Stdio::null())
             .env_clear()
             .envs(&*self.environment.lock().expect("no holder panics"));
         if let Some(uid) = self.uid {
@@ -133,7 +134,6 @@ impl Processes {
         }
         command
             .process_group(self.group()?.as_raw_pid())
-            .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         let child = match &self.confinement {

@@ -3,7 +3,7 @@
 use anyhow::Context as _;
 use cairn_model::definition::Stage;
 use cairn_model::job::{MAX_ROUNDS, Proposal, Report, Ruling, Transfer};
-use cairn_model::plan::{Counts, Verdict};
+use cairn_model::plan::{Counts, Plan, Verdict};
 use cairn_model::target::Setup;
 use cairn_model::{Digest, Hasher};
 
@@ -16,7 +16,7 @@ pub async fn run(context: &Context) -> anyhow::Result<Report> {
     let mut approved = if context.job.approved { Some(digest(context).await?) } else { None };
     let (mut tool, setup) = assuming(context, Phase::Plan, prepare(context)).await?;
     for round in context.job.round..=MAX_ROUNDS {
-        let is_stored = approved.is_some();
+        let (is_stored, mut forecast) = (approved.is_some(), None);
         let proposal = match approved.take() {
             // The run already has the rest of this round on record.
             Some(digest) => Proposal {
@@ -29,7 +29,10 @@ pub async fn run(context: &Context) -> anyhow::Result<Report> {
                 setup: setup.clone(),
             },
             None => match assuming(context, Phase::Plan, plan(context, &mut *tool)).await? {
-                Some(planned) => record(context, round, planned, setup.clone()).await?,
+                Some(Planned { plan, verdict, forecast: foreseen }) => {
+                    forecast = is_foreseen(context).then_some(foreseen);
+                    record(context, round, plan, verdict, setup.clone()).await?
+                }
                 None => {
                     return assuming(context, Phase::Plan, converged(context, &mut *tool, setup))
                         .await;
@@ -43,9 +46,9 @@ pub async fn run(context: &Context) -> anyhow::Result<Report> {
                     .api
                     .upload(Transfer::WriteWorkingFiles { round }, context.workspace.pack()?)
                     .await?;
-                return Ok(Report::Planned);
+                return Ok(Report::Planned { forecast });
             }
-            Ruling::Wait | Ruling::Stop => return Ok(Report::Planned),
+            Ruling::Wait | Ruling::Stop => return Ok(Report::Planned { forecast }),
         }
         if let Some(report) =
             assuming(context, Phase::Apply, apply(context, &mut *tool, &setup)).await?
@@ -58,6 +61,11 @@ pub async fn run(context: &Context) -> anyhow::Result<Report> {
     anyhow::bail!(
         "the run still had changes to make after {MAX_ROUNDS} rounds; its plans show what keeps changing"
     )
+}
+
+/// Whether other targets are to be planned with what this one's outputs would be.
+fn is_foreseen(context: &Context) -> bool {
+    context.job.purpose.only_plans() && context.job.has_followers
 }
 
 async fn prepare(context: &Context) -> anyhow::Result<(Box<dyn Tool + '_>, Setup)> {
@@ -76,7 +84,8 @@ async fn plan(context: &Context, tool: &mut dyn Tool) -> anyhow::Result<Option<P
         planned.take_if(|planned| !check.sift(&mut planned.plan));
     }
     match &mut planned {
-        Some(Planned { plan, verdict }) => {
+        Some(Planned { plan, verdict, forecast }) => {
+            context.masks.mark(&mut forecast.known);
             context.masks.hide_in_plan(plan);
             verdict.reasons.iter_mut().for_each(|reason| *reason = context.masks.hide(reason));
             context.log.line(plan.to_string());
@@ -91,7 +100,8 @@ async fn plan(context: &Context, tool: &mut dyn Tool) -> anyhow::Result<Option<P
 async fn record(
     context: &Context,
     round: usize,
-    Planned { plan, verdict }: Planned,
+    plan: Plan,
+    verdict: Verdict,
     setup: Setup,
 ) -> anyhow::Result<Proposal> {
     // Nothing from the planning phase may touch the files once they are hashed, or see the apply's identity.
@@ -127,39 +137,28 @@ async fn apply(
     if tool.apply().await? == AfterApply::PlanAgain {
         return Ok(None);
     }
-    hooks(context, if context.job.destroys() { Stage::Destroy } else { Stage::Apply }).await?;
+    if context.job.purpose.brings_code() {
+        hooks(context, if context.job.destroys() { Stage::Destroy } else { Stage::Apply }).await?;
+    }
     converged(context, tool, setup.clone()).await.map(Some)
 }
 
 async fn converged(context: &Context, tool: &mut dyn Tool, setup: Setup) -> anyhow::Result<Report> {
-    let mut inventory =
-        if context.job.purpose.only_plans() { Default::default() } else { tool.conclude().await? };
-    for output in inventory.outputs.values_mut() {
-        output.sensitive |= context.masks.holds_secret(&output.value);
-    }
+    let is_needed = !context.job.purpose.only_plans() || is_foreseen(context);
+    let mut inventory = if is_needed { tool.conclude().await? } else { Default::default() };
+    context.masks.mark(&mut inventory.outputs);
     for resource in &mut inventory.resources {
         resource.address = context.masks.hide_secrets(&resource.address);
     }
-    Ok(Report::Converged { setup, inventory })
+    Ok(Report::Converged { setup, inventory, is_volatile: tool.is_volatile() })
 }
 
 async fn hooks(context: &Context, stage: Stage) -> anyhow::Result<()> {
-    let workdir = context.workspace.workdir();
     for hook in context.job.snapshot.stack.settings.hooks.iter().filter(|hook| hook.after == stage)
     {
-        context.log.line(format!("$ {} {}", hook.command, hook.args.join(" ")));
-        let program = if hook.command.contains('/') {
-            workdir.join(&hook.command)
-        } else {
-            hook.command.clone().into()
-        };
-        let mut command = context.processes.command(program, workdir);
-        command.args(&hook.args);
-        let status = context.processes.run_script(command, |line| context.log.line(line)).await?;
-        let stage = format!("{stage:?}").to_uppercase();
-        context
-            .processes
-            .check(status, || format!("the {stage} hook `{}` ended with {status}", hook.command))?;
+        let what = format!("the {} hook", format!("{stage:?}").to_uppercase());
+        tools::script::run(context, &what, &hook.command, &hook.args, context.workspace.workdir())
+            .await?;
     }
     Ok(())
 }

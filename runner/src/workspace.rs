@@ -109,6 +109,14 @@ impl Workspace {
         self.root.join("scratch")
     }
 
+    /// Where what is mounted at `path` goes.
+    pub fn mount(&self, path: &str) -> PathBuf {
+        match self.machine {
+            Machine::Disposable => PathBuf::from(path),
+            Machine::Lasting => self.scratch().join("mounts").join(path.trim_start_matches('/')),
+        }
+    }
+
     /// A folder that the target's next run will find as this one leaves it, if there can be one.
     pub fn cache(&self) -> Option<&Path> {
         self.cache.as_deref()

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::tools::{binary, hermetic};
+use crate::tools::{binary, hermetic, workspace_root};
 use crate::{Background, Outcome};
 
 /// A user's folder, with an empty home folder beside it. Both are deleted when this is dropped.
@@ -50,6 +50,21 @@ impl Project {
             Ok(text) => text,
             Err(error) => panic!("can't read {relative}: {error}"),
         }
+    }
+
+    /// Copies in what a folder of `examples/` holds.
+    pub fn add_example(&self, name: &str) -> &Self {
+        let source = workspace_root().join("examples").join(name).join(".");
+        Outcome::of(self.command("cp", &["-R"]).arg(source).arg(".")).succeeds();
+        self
+    }
+
+    /// Replaces text that the file must have.
+    #[track_caller]
+    pub fn edit(&self, relative: &str, old: &str, new: &str) -> &Self {
+        let text = self.read(relative);
+        assert!(text.contains(old), "{relative} has no {old:?}");
+        self.write(relative, text.replace(old, new))
     }
 
     /// Removes a file or a whole folder.

@@ -36,7 +36,10 @@ pub fn hermetic(program: impl AsRef<Path>, home: &Path) -> Command {
     command.env_clear().stdin(Stdio::null()).current_dir(home);
     command.env("HOME", home).env("PATH", search_path());
     command.env("TF_CLI_CONFIG_FILE", workspace_root().join(".tools/tofurc"));
+    command.env("PULUMI_PYTHON_CMD", workspace_root().join(".tools/envs/pulumi/bin/python3"));
     command.envs([
+        ("PULUMI_SKIP_UPDATE_CHECK", "true"),
+        ("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true"),
         ("LANG", "C.UTF-8"),
         ("AWS_EC2_METADATA_DISABLED", "true"),
         ("AWS_ACCESS_KEY_ID", "test"),

@@ -1,4 +1,4 @@
-//! `plan`, `apply`, `destroy` and `retry`.
+//! The commands that start runs.
 
 use cairn_model::RunId;
 use cairn_model::api::{ApprovalMode, Retry, RunList, RunView, StartRollout, Started};
@@ -10,16 +10,22 @@ use crate::args::Selection;
 use crate::connection::Connection;
 use crate::follow::Follower;
 
-pub async fn start(
+pub fn request(
     cairn: &Connection<'_>,
     purpose: Purpose,
     selection: Selection,
     yes: bool,
-) -> anyhow::Result<Exit> {
-    cairn.sync_folder().await?;
+) -> StartRollout {
     let Selection { names, skip_dependencies } = selection;
-    let request =
-        StartRollout { purpose, names, skip_dependencies, approval: approval(cairn, purpose, yes) };
+    StartRollout {
+        skip_dependencies,
+        ..StartRollout::new(purpose, names, approval(cairn, purpose, yes))
+    }
+}
+
+pub async fn start(cairn: &Connection<'_>, request: StartRollout) -> anyhow::Result<Exit> {
+    cairn.sync_folder().await?;
+    let purpose = request.purpose;
     let mut follower = Follower::new(cairn)?;
     let started: Started = cairn.client.post("/rollouts", &request).await?;
     let runs = follower.follow(&started.rollout).await?;

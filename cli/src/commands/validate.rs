@@ -4,8 +4,11 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use cairn_model::definition::{Definitions, RepositoryChoice, Stack};
+use cairn_model::imports::Dependency;
+use cairn_model::tool::Tool;
 use cairn_source::Tree;
 use cairn_stacks::{Disk, is_component_file, is_deployment_file};
+use cairn_workflow::Order;
 use serde_json::json;
 
 use crate::Exit;
@@ -49,7 +52,7 @@ pub fn validate(project: &Project, files: &[PathBuf], ui: &Ui) -> anyhow::Result
 
 fn check_stacks(project: &Project, definitions: &Definitions, ui: &Ui) -> Vec<String> {
     let (checkout, tree) = (&project.checkout, Tree::of_checkout(&project.checkout));
-    let (mut errors, mut checked) = (Vec::new(), BTreeSet::new());
+    let (mut errors, mut checked) = (check_links(definitions, ui), BTreeSet::new());
     for (name, stack) in &definitions.stacks {
         errors.extend(
             cairn_stacks::validate_rules(&stack.rules)
@@ -57,7 +60,7 @@ fn check_stacks(project: &Project, definitions: &Definitions, ui: &Ui) -> Vec<St
                 .iter()
                 .map(|problem| format!("{name}: {problem}")),
         );
-        if !tree.holds(checkout, &stack.source, url(definitions, stack)) {
+        if !tree.holds(checkout, stack, url(definitions, stack)) {
             ui.warn(format_args!(
                 "{name}: its files are not in this folder, so only its definition was checked"
             ));
@@ -67,7 +70,9 @@ fn check_stacks(project: &Project, definitions: &Definitions, ui: &Ui) -> Vec<St
         let entries =
             checkout.top.join(source.workdir.as_str()).read_dir().into_iter().flatten().flatten();
         let mut names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
-        if !names.any(|file| is_component_file(&file) || is_deployment_file(&file)) {
+        if stack.settings.tool != Tool::Terraform
+            || !names.any(|file| is_component_file(&file) || is_deployment_file(&file))
+        {
             match tree.capture(&source, &stack.settings) {
                 Ok(capture) => errors.extend(capture.unparsable.iter().map(|file| {
                     format!("{file}: the syntax is broken; `cairn plan {name}` says where")
@@ -81,6 +86,25 @@ fn check_stacks(project: &Project, definitions: &Definitions, ui: &Ui) -> Vec<St
         }
     }
     errors
+}
+
+/// A name that these files don't define is only a warning, since a deployed Cairn may have it.
+fn check_links(definitions: &Definitions, ui: &Ui) -> Vec<String> {
+    let names: Vec<_> = definitions.stacks.keys().collect();
+    let mut upstreams = vec![Vec::new(); names.len()];
+    for (own, (name, stack)) in definitions.stacks.iter().enumerate() {
+        for Dependency { on, .. } in &stack.settings.dependencies {
+            match names.binary_search(&&on.stack) {
+                // Other deployments of that stack may depend on this one.
+                Ok(_) if on.deployment.is_some() => {}
+                Ok(upstream) => upstreams[own].push(upstream),
+                Err(_) => {
+                    ui.warn(format_args!("{name}: it depends on {on}, which is not defined here"))
+                }
+            }
+        }
+    }
+    Order::of(&upstreams).cycles(|index| names[index]).into_iter().map(|(_, error)| error).collect()
 }
 
 fn url<'a>(definitions: &'a Definitions, stack: &'a Stack) -> Option<&'a cairn_model::GitUrl> {

@@ -19,6 +19,8 @@ pub struct Caller {
     pub user: User,
     /// The process that is to start the tasks of what this caller starts or approves.
     pub host: Option<HostId>,
+    /// Of those of its variables that tools take as input.
+    pub ambient: Option<Digest>,
 }
 
 impl Caller {
@@ -59,7 +61,7 @@ impl FromRequestParts<Arc<Api>> for Caller {
         }
         // Tokens are 256 random bits, so a plain hash is as good as a slow one.
         match api.store.get::<TokenRecord>(&Digest::of(bearer_token(parts)?)).await? {
-            Some(record) => Ok(Self { user: record.value.0, host: None }),
+            Some(record) => Ok(Self { user: record.value.0, host: None, ambient: None }),
             None => Err(unauthorized(
                 "the token is not valid; an administrator can make another with `cairn user token NAME`",
             )),

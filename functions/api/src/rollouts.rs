@@ -2,12 +2,14 @@
 
 use axum::Json;
 use axum::extract::Path;
-use cairn_model::api::{ApprovalMode, Retry, RolloutView, RunView, StartRollout, Started};
+use cairn_model::api::{
+    ApprovalMode, GraphNode, GraphView, Retry, RolloutView, RunView, StartRollout, Started,
+};
 use cairn_model::rollout::{Graph, Member, Progress, Request, Rollout};
 use cairn_model::run::{Consent, Purpose, Status};
 use cairn_model::{Message, RolloutId, RunId, TargetName};
 use cairn_store::{StackRecord, Transaction};
-use cairn_workflow::{Move, Standing, advance};
+use cairn_workflow::{Move, Order, Standing, advance};
 use jiff::Timestamp;
 
 use crate::error::{ApiError, Reply};
@@ -30,9 +32,15 @@ pub async fn request(
                 "only a pull request starts previews; comment `cairn plan` there",
             ));
         }
-        Purpose::Plan | Purpose::Drift | Purpose::Apply => {}
+        Purpose::Command if start.command.is_none() => {
+            return Err(ApiError::invalid("name the CustomStackRun to run"));
+        }
+        // Its arguments reach the stack's secrets with no commit that anybody could review.
+        Purpose::Command => require_approver(api, caller, &start.names).await?,
+        Purpose::Plan | Purpose::Drift | Purpose::Apply | Purpose::Refresh | Purpose::Reimport => {}
     }
     let consent = match start.approval {
+        ApprovalMode::AsDefined if start.purpose.is_upkeep() => Consent::Ask,
         ApprovalMode::AsDefined => Consent::AsDefined,
         ApprovalMode::Ask => Consent::Ask,
         ApprovalMode::Yes => {
@@ -40,7 +48,15 @@ pub async fn request(
             Consent::GivenBy(caller.user.clone())
         }
     };
+    let ambient = match caller.ambient {
+        Some(variables) => Some(api.vault.keyed_digest("ambient", variables.as_ref()).await?),
+        None => None,
+    };
     let request = Request {
+        force: start.force,
+        only_graph: start.only_graph,
+        command: start.command.filter(|_| start.purpose == Purpose::Command),
+        ambient,
         by: caller.user.name.clone(),
         purpose: start.purpose,
         names: start.names,
@@ -91,28 +107,46 @@ pub async fn retry(
         )));
     }
     let wanted = api.store.target(&run.target).await?.wanted;
-    if let Some(newer) = wanted.filter(|wanted| !run.purpose.only_plans() && wanted.run > id) {
+    if let Some(newer) = wanted.filter(|wanted| run.purpose.brings_code() && wanted.run > id) {
         return Err(ApiError::conflict(format!(
             "run {} of {} is newer; only the newest run can be retried",
             newer.run, run.target
         )));
     }
     let start = StartRollout {
-        purpose: run.purpose,
-        names: vec![run.target],
-        skip_dependencies: true,
-        approval: retry.approval,
+        force: true,
+        ..StartRollout::new(run.purpose, vec![run.target], retry.approval)
     };
     Ok(Json(Started { rollout: request(&api, &caller, start).await? }))
 }
 
-pub async fn show(api: State, _: Caller, Path(id): Path<RolloutId>) -> Reply<RolloutView> {
-    let rollout = api
-        .store
-        .get::<Rollout>(&id)
+async fn existing(api: &Api, id: &RolloutId) -> Result<Rollout, ApiError> {
+    api.store
+        .find(id)
         .await?
-        .ok_or_else(|| ApiError::not_found(format!("there is no rollout {id}")))?
-        .value;
+        .ok_or_else(|| ApiError::not_found(format!("there is no rollout {id}")))
+}
+
+/// `None` until the scheduler has worked it out.
+pub async fn graph(api: State, _: Caller, Path(id): Path<RolloutId>) -> Reply<Option<GraphView>> {
+    let Graph { members } = match existing(&api, &id).await?.progress {
+        Progress::Requested(_) => return Ok(Json(None)),
+        Progress::Refused(error) => return Err(ApiError::invalid(error)),
+        Progress::Resolved(digest) => api.store.document(&digest).await?,
+    };
+    let node = |member: &Member| GraphNode {
+        name: member.target.clone(),
+        depends_on: member.after.iter().map(|index| members[*index].target.clone()).collect(),
+        error: member.work.as_ref().err().cloned(),
+    };
+    let order = Order::of(&Vec::from_iter(members.iter().map(|member| member.after.clone())));
+    Ok(Json(Some(GraphView {
+        targets: order.sequence.iter().map(|index| node(&members[*index])).collect(),
+    })))
+}
+
+pub async fn show(api: State, _: Caller, Path(id): Path<RolloutId>) -> Reply<RolloutView> {
+    let rollout = existing(&api, &id).await?;
     let graph: Graph = match rollout.progress {
         Progress::Requested(_) => {
             return Ok(Json(RolloutView { id, at_rest: false, error: None, runs: Vec::new() }));

@@ -21,10 +21,14 @@ const LATE_AFTER: SignedDuration = SignedDuration::from_hours(1);
 
 /// The applied code, placed and approved as the stack's definition now says.
 fn applied_work(catalog: &Catalog, record: &StackRecord, baseline: &Work) -> Result<Work, String> {
-    let Work { snapshot, fingerprint, recency, inputs, rules, .. } = *baseline;
-    let (commit, image) = (baseline.commit.clone(), baseline.image.clone());
+    let Work { snapshot, fingerprint, recency, inputs, rules, ambient, cache, .. } = *baseline;
+    let (commit, image, reads) =
+        (baseline.commit.clone(), baseline.image.clone(), baseline.reads.clone());
     Ok(Work {
         inputs,
+        reads,
+        ambient,
+        cache,
         rules,
         commit,
         image,

@@ -2,21 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use cairn_model::imports::{Dependency, Import, upstreams};
 use cairn_model::pull::PullId;
 use cairn_model::rollout::{Graph, Member};
 use cairn_model::run::{Consent, Purpose, Trigger, Work};
-use cairn_model::snapshot::Import;
 use cairn_model::target::Target;
 use cairn_model::{StackName, TargetName};
 use cairn_store::{Catalog, StackRecord, Store};
 
-use crate::links::{link, targets_read};
-use crate::survey::{Survey, Unit, unit};
+use crate::links::{Linked, link};
+use crate::survey::{StackSurvey, Survey, Unit, unit};
 
 /// The targets that read from each target.
 type Readers<'a> = BTreeMap<TargetName, Vec<&'a TargetName>>;
 
 /// Why members are being added.
+#[derive(Clone)]
 pub struct Cause {
     pub purpose: Purpose,
     pub trigger: Trigger,
@@ -85,7 +86,7 @@ impl<'a> GraphBuilder<'a> {
         if !self.members.contains_key(target)
             && let Some(member) = self.member(target, cause)
         {
-            let reads = targets_read(&member.imports);
+            let reads = upstreams(&member.imports);
             self.members.insert(target.clone(), (member, reads));
         }
     }
@@ -110,25 +111,73 @@ impl<'a> GraphBuilder<'a> {
     }
 
     fn imports(&self, unit: &Unit) -> Result<Vec<Import>, String> {
-        let import = |(stack, name): &(StackName, String)| {
-            let publications = match self.surveys.get(stack).filter(|_| self.is_live(stack)) {
-                Some(Ok(upstream)) => &upstream.publications,
-                Some(Err(error)) => {
-                    return Err(format!("the upstream stack {stack} can't be read: {error}"));
-                }
-                None => {
-                    return Err(format!(
-                        "it reads from the upstream stack {stack}, which is not defined"
-                    ));
-                }
-            };
+        let published = |(stack, name): &(StackName, String)| {
+            let publications = &self.upstream(stack)?.publications;
             let publication = publications.get(name).cloned().ok_or_else(|| {
                 let published = publications.keys().cloned().collect::<Vec<_>>().join(", ");
                 format!("the upstream stack {stack} has no publish_output {name:?}; it publishes: {published}")
             })?;
-            Ok(Import { stack: stack.clone(), name: name.clone(), publication })
+            Ok(Import::Published { stack: stack.clone(), name: name.clone(), publication })
         };
-        unit.imports.iter().map(import).collect()
+        let mut imports = unit.imports.iter().map(published).collect::<Result<Vec<_>, String>>()?;
+        for Dependency { on, reads } in &unit.dependencies {
+            let units = &self.upstream(&on.stack)?.units;
+            let targets: Vec<_> =
+                units.keys().filter(|target| target.is_selected_by(on)).cloned().collect();
+            let all = || Vec::from_iter(units.keys().map(ToString::to_string)).join(", ");
+            match (reads, &targets[..]) {
+                (_, []) => return Err(format!("it depends on {on}, which is none of: {}", all())),
+                (None, _) => {
+                    imports.extend(targets.into_iter().map(|target| Import::Order { target }))
+                }
+                (Some(reads), [target]) => {
+                    imports.push(Import::Outputs { target: target.clone(), reads: reads.clone() })
+                }
+                (Some(_), _) => {
+                    return Err(format!(
+                        "its import of {on} needs a `deployment`, to choose among: {}",
+                        all()
+                    ));
+                }
+            }
+        }
+        Ok(imports)
+    }
+
+    fn upstream(&self, stack: &StackName) -> Result<&StackSurvey, String> {
+        match self.surveys.get(stack).filter(|_| self.is_live(stack)) {
+            Some(Ok(upstream)) => Ok(upstream),
+            Some(Err(error)) => Err(format!("the upstream stack {stack} can't be read: {error}")),
+            None => Err(format!("it reads from the upstream stack {stack}, which is not defined")),
+        }
+    }
+
+    pub(crate) fn target(&self, name: &TargetName) -> Option<&Target> {
+        self.targets.get(&name.stack)?.iter().find(|target| target.name == *name)
+    }
+
+    /// Adds the applied targets whose last apply can't stand for the next, though their code is the same.
+    pub fn add_uncached(&mut self, survey: &Survey) {
+        for (name, _) in survey
+            .values()
+            .flatten()
+            .flat_map(|stack| &stack.units)
+            .filter(|(_, unit)| !unit.destroy)
+        {
+            let Some(target) = self.target(name).filter(|target| target.cached.is_none()) else {
+                continue;
+            };
+            let has_repair = target.drift.as_ref().is_some_and(|drift| drift.repair.is_some());
+            if target.baseline.is_some()
+                && target.wanted.as_ref().is_some_and(|it| it.is_applied)
+                && !has_repair
+            {
+                let change = Cause::change(&self.catalog.stacks[&name.stack].value);
+                // It would be a repair, and only `cron.autoApprove` lets one go unseen.
+                let consent = if target.drift.is_some() { Consent::Ask } else { change.consent };
+                self.add(name, &Cause { consent, ..change });
+            }
+        }
     }
 
     pub(crate) fn is_live(&self, stack: &StackName) -> bool {
@@ -167,7 +216,9 @@ impl<'a> GraphBuilder<'a> {
                     {
                         self.add_removals(&name.clone().into(), &cause).await?;
                     }
-                    if before.is_none_or(|before| before.publications != now.publications) {
+                    if before.is_none_or(|it| {
+                        it.publications != now.publications || !it.units.keys().eq(now.units.keys())
+                    }) {
                         republished.insert(name);
                     }
                 }
@@ -197,7 +248,7 @@ impl<'a> GraphBuilder<'a> {
         let readers = self.readers();
         let of_stacks = self
             .live_units()
-            .filter(|(_, unit)| unit.imports.iter().any(|(stack, _)| republished.contains(stack)));
+            .filter(|(_, unit)| unit.upstream_stacks().any(|stack| republished.contains(stack)));
         let of_members =
             self.members.keys().filter_map(|member| readers.get(member)).flatten().copied();
         self.add_with_readers(
@@ -240,7 +291,7 @@ impl<'a> GraphBuilder<'a> {
     fn readers(&self) -> Readers<'a> {
         let mut readers = Readers::new();
         for (target, unit) in self.live_units() {
-            for upstream in targets_read(&self.imports(unit).unwrap_or_default()) {
+            for upstream in upstreams(&self.imports(unit).unwrap_or_default()) {
                 readers.entry(upstream).or_default().push(target);
             }
         }
@@ -249,6 +300,16 @@ impl<'a> GraphBuilder<'a> {
 
     pub async fn finish(mut self) -> anyhow::Result<Graph> {
         self.mark_lookalikes().await?;
-        Ok(link(self.members.into_values().collect()))
+        let members = std::mem::take(&mut self.members);
+        let linked = |(member, upstreams): (Member, _)| {
+            let footprint =
+                self.target(&member.target).and_then(|target| target.footprint.as_ref());
+            Linked {
+                applied_upstreams: footprint.map(|it| it.reads.clone()).unwrap_or_default(),
+                member,
+                upstreams,
+            }
+        };
+        Ok(link(members.into_values().map(linked).collect()))
     }
 }

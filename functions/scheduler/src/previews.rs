@@ -1,10 +1,12 @@
 //! Cuts a run's work down to what a pull request's code may have.
 
+use cairn_model::TargetName;
+use cairn_model::imports::UpstreamOutputs;
 use cairn_model::rollout::Member;
 use cairn_model::run::{Status, Work};
-use cairn_model::snapshot::{Import, Snapshot};
+use cairn_model::snapshot::Snapshot;
 use cairn_model::target::Target;
-use cairn_store::StackRecord;
+use cairn_store::{StackRecord, keys};
 
 use crate::Scheduler;
 
@@ -28,24 +30,23 @@ impl Scheduler {
         }
         let record = self.store.find::<StackRecord>(&target.name.stack).await?;
         let previews = record.map(|it| it.stack.previews).unwrap_or_default();
-        for import in member.imports.iter().filter(|it| !previews.upstreams.contains(&it.stack)) {
-            let read =
-                self.upstream_outputs(std::slice::from_ref(import)).await?.unwrap_or_default();
-            if read
-                .values()
-                .flat_map(|stack| stack.values())
-                .flat_map(|it| it.values())
-                .any(|it| it.sensitive)
-            {
-                let Import { stack, name, .. } = import;
+        let snapshot: Snapshot = self.store.document(&work.snapshot).await?;
+        let read: UpstreamOutputs = match &snapshot.upstream {
+            Some(digest) => self.store.required_json(&keys::upstream_outputs(digest)).await?,
+            None => UpstreamOutputs::new(),
+        };
+        for (TargetName { stack, .. }, upstream) in
+            read.iter().filter(|(it, _)| !previews.upstreams.contains(&it.stack))
+        {
+            if let Some((name, _)) = upstream.outputs.iter().find(|(_, output)| output.sensitive) {
                 let missing = format!(
-                    "its plan needs the sensitive value {name:?} of {stack}, which is not marked for \
+                    "its plan needs the sensitive output {name:?} of {stack}, which is not marked for \
                      previews. In the stack's definition, list {stack} in pullRequests.upstreams"
                 );
                 return Ok(Err((Status::Failed, missing)));
             }
         }
-        Ok(match self.store.document::<Snapshot>(&work.snapshot).await?.for_preview(&previews) {
+        Ok(match snapshot.for_preview(&previews) {
             Ok(snapshot) => {
                 Ok(Work { snapshot: self.store.put_document(&snapshot).await?, ..work })
             }

@@ -3,7 +3,7 @@
 use anyhow::Context;
 use cairn_model::RunId;
 use cairn_model::rollout::Member;
-use cairn_model::run::{Purpose, Trigger};
+use cairn_model::run::{Consent, Purpose, Trigger};
 use cairn_store::Transaction;
 
 use crate::Scheduler;
@@ -18,7 +18,7 @@ impl Scheduler {
             .values()
             .flatten()
             .flat_map(|stack| stack.units.values())
-            .any(|unit| !unit.imports.is_empty())
+            .any(|unit| unit.upstream_stacks().next().is_some())
         {
             return Ok(());
         }
@@ -60,7 +60,9 @@ impl Scheduler {
                 || new.fingerprint != old.fingerprint;
             if is_outdated && new.recency >= old.recency {
                 new.lookalike = old.lookalike.clone();
-                *member = Member { after: std::mem::take(&mut member.after), ..newest };
+                let consent =
+                    if member.consent == Consent::Ask { Consent::Ask } else { newest.consent };
+                *member = Member { after: std::mem::take(&mut member.after), consent, ..newest };
             }
         }
         Ok(())

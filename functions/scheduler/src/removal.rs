@@ -1,6 +1,7 @@
 //! Targets whose code is gone: destroying them, telling them from renamed ones, and forgetting them.
 
-use cairn_model::run::{Consent, Purpose, Removal, Work};
+use cairn_model::imports::upstreams;
+use cairn_model::run::{Consent, Purpose, Removal, Status, Work};
 use cairn_model::snapshot::{Recency, Snapshot};
 use cairn_model::target::Target;
 use cairn_model::{Digest, StackName, TargetName};
@@ -8,7 +9,6 @@ use cairn_store::{StackRecord, Transaction, retrying};
 
 use crate::Scheduler;
 use crate::graph::{Cause, GraphBuilder};
-use crate::links::targets_read;
 use crate::survey::work;
 
 /// Whether nothing more needs doing for a target that its stack no longer has.
@@ -91,10 +91,13 @@ impl GraphBuilder<'_> {
         let Some(snapshot) = snapshot else { return Ok(()) };
         let record = &self.catalog.stacks[&target.name.stack].value;
         let fingerprint = Digest::of_json(&("destroy", snapshot, &record.stack.approvers));
-        let work = work(self.catalog, record, snapshot, fingerprint, recency)
-            .map(|work| Work { removal, ..work });
+        let work = work(self.catalog, record, snapshot, fingerprint, recency).map(|work| Work {
+            removal,
+            reads: target.footprint.as_ref().map(|it| it.reads.clone()).unwrap_or_default(),
+            ..work
+        });
         // The snapshot keeps the upstream values that it was applied with; these only give the order.
-        let reads = targets_read(&self.store.document::<Snapshot>(&snapshot).await?.imports);
+        let reads = upstreams(&self.store.document::<Snapshot>(&snapshot).await?.imports);
         self.members.insert(target.name.clone(), (cause.member(target.name.clone(), work), reads));
         Ok(())
     }
@@ -159,6 +162,35 @@ fn may_be_renamed(old: &Snapshot, new: &Snapshot, awaits_destroy: bool) -> bool 
 }
 
 impl Scheduler {
+    /// How a destroy of `target` ends unstarted, if it must. Readers in the same rollout have gone by now.
+    pub(crate) async fn obstacle_to_destroy(
+        &self,
+        target: &Target,
+    ) -> anyhow::Result<Option<(Status, String)>> {
+        let record = self.store.find::<StackRecord>(&target.name.stack).await?;
+        if record.is_some_and(|it| it.stack.refuses_destroy) {
+            return Ok(Some((
+                Status::Skipped,
+                "its definition has allowDestroy: false".to_owned(),
+            )));
+        }
+        let mut readers = Vec::new();
+        for other in self.store.targets(None).await? {
+            let is_reader = other.baseline.is_some() || other.is_occupied();
+            if is_reader && other.footprint.is_some_and(|it| it.reads.contains(&target.name))
+                // A detached stack is no longer Cairn's to protect.
+                && self.store.get::<StackRecord>(&other.name.stack).await?.is_some()
+            {
+                readers.push(other.name.to_string());
+            }
+        }
+        let reason = format!(
+            "it can't be destroyed while others import its outputs: {}. Destroy them with it, or apply them without the import",
+            readers.join(", ")
+        );
+        Ok((!readers.is_empty()).then_some((Status::Failed, reason)))
+    }
+
     /// Deletes the record of a deleted stack once nothing is left to destroy. Its state stays.
     pub(crate) async fn retire(&self, stack: &StackName) -> anyhow::Result<()> {
         retrying(|| async {

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Context;
 use cairn_model::rollout::{Progress, Request, Rollout};
-use cairn_model::run::{Purpose, Trigger};
+use cairn_model::run::{Cache, Purpose, Trigger};
+use cairn_model::snapshot::Snapshot;
 use cairn_model::{Message, RolloutId, StackName, TargetName};
 use cairn_source::Tree;
 use cairn_store::{Catalog, StackRecord, TrackedRef, Transaction, is_conflict, retrying};
 
-use crate::Scheduler;
 use crate::graph::{Cause, GraphBuilder};
-use crate::survey::{Assignment, Place, Survey, unit};
+use crate::survey::{Assignment, Place, Survey, Unit, unit};
+use crate::{Scheduler, upkeep};
 
 impl Scheduler {
     pub(crate) async fn resolve(&self, id: &RolloutId) -> anyhow::Result<()> {
@@ -23,7 +24,7 @@ impl Scheduler {
         let Progress::Requested(request) = &read.value.progress else { return Ok(()) };
         let mut transaction = Transaction::default();
         let progress = self.graph_for(request).await?;
-        if matches!(progress, Progress::Resolved(_)) {
+        if matches!(progress, Progress::Resolved(_)) && !request.only_graph {
             transaction
                 .send([Message::Advance { rollout: id.clone(), host: request.host.clone() }]);
         }
@@ -43,8 +44,11 @@ impl Scheduler {
             .iter()
             .filter(|(_, it)| it.value.checkout.is_none() || it.value.checkout == request.checkout);
         let everything = || own.map(|(name, _)| name.clone().into()).collect();
-        let selectors: Vec<TargetName> =
-            if request.names.is_empty() { everything() } else { request.names.clone() };
+        let (commands, names) = match upkeep::commands(&catalog, request) {
+            Ok(found) => found,
+            Err(error) => return Ok(Progress::Refused(error)),
+        };
+        let selectors: Vec<TargetName> = if names.is_empty() { everything() } else { names };
         if let Some(unknown) =
             selectors.iter().find(|name| !catalog.stacks.contains_key(&name.stack))
         {
@@ -70,6 +74,7 @@ impl Scheduler {
             // These targets need no present code: it is gone, or what was applied is planned.
             let has_stored_code = match request.purpose {
                 Purpose::Drift => graph.add_drift_checks(selector, &cause).await?,
+                purpose if purpose.is_upkeep() => false,
                 _ => graph.add_removals(selector, &cause).await?,
             };
             match surveys
@@ -100,11 +105,32 @@ impl Scheduler {
                 }
             }
         }
-        if matches!(request.purpose, Purpose::Plan | Purpose::Apply) && !request.skip_dependencies {
+        if matches!(
+            request.purpose,
+            Purpose::Plan | Purpose::Apply | Purpose::Refresh | Purpose::Reimport
+        ) && !request.skip_dependencies
+        {
             graph.add_upstreams(&cause);
         }
-        if request.purpose == Purpose::Apply && request.host.is_none() {
-            graph.add_dependents(&BTreeSet::new(), &Cause::change);
+        for work in graph.members.values_mut().filter_map(|(member, _)| member.work.as_mut().ok()) {
+            work.ambient = request.ambient;
+            if request.force && work.cache == Cache::Used {
+                work.cache = Cache::Bypassed;
+            }
+            if let Some(commands) = commands.clone() {
+                let snapshot = Snapshot {
+                    commands: Some(commands),
+                    ..self.store.document(&work.snapshot).await?
+                };
+                work.snapshot = self.store.put_document(&snapshot).await?;
+            }
+        }
+        // A plan reaches as far as the same apply would.
+        match request.purpose {
+            _ if request.host.is_some() || request.only_graph => {}
+            Purpose::Apply => graph.add_dependents(&BTreeSet::new(), &Cause::change),
+            Purpose::Plan => graph.add_dependents(&BTreeSet::new(), &|_| cause.clone()),
+            _ => {}
         }
         Ok(Progress::Resolved(self.store.put_document(&graph.finish().await?).await?))
     }
@@ -133,7 +159,7 @@ impl Scheduler {
                 );
             }
             let units = surveys.values().flatten().flat_map(|stack| stack.units.values());
-            wanted.extend(units.flat_map(|unit| &unit.imports).map(|(stack, _)| stack.clone()));
+            wanted.extend(units.flat_map(Unit::upstream_stacks).cloned());
         }
     }
 
@@ -155,9 +181,10 @@ impl Scheduler {
             stacks: stacks.to_vec(),
             generation: tracked.generation,
             previous: Survey::new(),
+            only_graph: request.only_graph,
         };
         let survey = match self.survey(catalog, assignment).await? {
-            Ok((survey, _)) if request.purpose.only_plans() => return Ok(survey),
+            Ok((survey, _)) if !request.purpose.brings_code() => return Ok(survey),
             Ok((survey, _)) => survey,
             Err(error) => {
                 return Ok(stacks.iter().map(|name| (name.clone(), Err(error.clone()))).collect());
@@ -202,12 +229,11 @@ fn places<'a>(
         let origin = catalog.origin(&record.stack);
         let local = record.checkout.as_ref().or(request.checkout.as_ref()).filter(|checkout| {
             let tree = trees.entry(&checkout.top).or_insert_with(|| Tree::of_checkout(checkout));
-            let source = &record.stack.source;
             let url =
                 origin.as_ref().ok().and_then(Option::as_ref).map(|origin| &origin.repository.url);
             // `cairn serve` has no host, and follows a repository as a deployed Cairn does.
-            (request.host.is_some() || source.repository.is_none())
-                && tree.holds(checkout, source, url)
+            (request.host.is_some() || record.stack.source.repository.is_none())
+                && tree.holds(checkout, &record.stack, url)
         });
         let place = match (local, origin) {
             (Some(checkout), _) => Place::Folder(checkout.clone()),

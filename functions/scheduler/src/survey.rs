@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Context;
 use cairn_model::definition::Origin;
+use cairn_model::imports::{Dependency, Publication};
 use cairn_model::rollout::Group;
-use cairn_model::run::Work;
-use cairn_model::snapshot::{Checkout, Commit, Publication, Recency, Snapshot};
+use cairn_model::run::{Cache, Work};
+use cairn_model::snapshot::{Checkout, Commit, Recency, Snapshot};
 use cairn_model::{Digest, Hasher, StackName, TargetName};
 use cairn_source::{Capture, Credentials, Merged, Merging, Tree};
 use cairn_store::{Catalog, StackRecord, Store, keys};
@@ -32,9 +33,17 @@ pub struct Unit {
     pub group: Option<Group>,
     /// Upstream stacks and the names that they publish.
     pub imports: BTreeSet<(StackName, String)>,
+    pub dependencies: Vec<Dependency>,
 }
 
 impl Unit {
+    pub fn upstream_stacks(&self) -> impl Iterator<Item = &StackName> {
+        self.imports
+            .iter()
+            .map(|(stack, _)| stack)
+            .chain(self.dependencies.iter().map(|it| &it.on.stack))
+    }
+
     pub fn differs_from(&self, other: Option<&Unit>) -> bool {
         let mark =
             |unit: &Unit| unit.work.as_ref().map(|work| work.fingerprint).map_err(Clone::clone);
@@ -73,6 +82,8 @@ pub struct Assignment {
     pub generation: u64,
     /// Units that are as they were in this survey keep their stored snapshots.
     pub previous: Survey,
+    /// Nothing will run, so no files need hashing or storing.
+    pub only_graph: bool,
 }
 
 impl Scheduler {
@@ -217,23 +228,35 @@ impl<'a> Surveyor<'a> {
     }
 
     fn stack(&mut self, name: &StackName) -> anyhow::Result<Result<StackSurvey, String>> {
-        let record = self
-            .catalog
-            .stacks
-            .get(name)
-            .context("a surveyed stack is not in the catalog")?
-            .value
-            .clone();
+        let stored =
+            &self.catalog.stacks.get(name).context("a surveyed stack is not in the catalog")?.value;
+        let record = match self.catalog.completed(&stored.stack) {
+            Ok(stack) => StackRecord { stack, checkout: None, ..*stored },
+            Err(error) => return Ok(Err(error)),
+        };
         let defined = &record.stack.source;
         let source = match &self.assignment.place {
             Place::Git(_) => defined.clone(),
             Place::Folder(checkout) => self.tree.locate(checkout, defined),
         };
-        let capture = match self.tree.capture(&source, &record.stack.settings) {
+        let capture = match self.assignment.only_graph {
+            true => self.tree.outline(&source, &record.stack.settings),
+            false => self.tree.capture(&source, &record.stack.settings),
+        };
+        let capture = match capture {
             Ok(capture) => capture,
             Err(error) => return Ok(Err(format!("{error:#}"))),
         };
         let recency = Recency { revision: record.revision, generation: self.assignment.generation };
+        let cache = if record.stack.is_uncached || capture.is_volatile {
+            Cache::Never
+        } else {
+            Cache::Used
+        };
+        let mut dependencies = record.stack.settings.dependencies.clone();
+        for reads in dependencies.iter_mut().filter_map(|it| it.reads.as_mut()) {
+            reads.all |= capture.reads_any_output;
+        }
         let mut units = BTreeMap::new();
         for found in &capture.units {
             let target = TargetName { stack: name.clone(), deployment: found.deployment.clone() };
@@ -246,13 +269,14 @@ impl<'a> Surveyor<'a> {
                 stores: found.stores.keys().cloned().collect(),
                 imports: Vec::new(),
                 upstream: None,
+                commands: None,
             };
             let work = match fingerprint(self.catalog, &record, found) {
                 Err(error) => Err(error),
                 Ok(fingerprint) => self.keep(&snapshot, &capture)?.and_then(|snapshot| {
                     let rules = Digest::of_json(&(&record.stack.rules, &found.rules));
                     let work = work(self.catalog, &record, snapshot, fingerprint, recency)?;
-                    Ok(Work { commit: self.commit.clone(), rules, ..work })
+                    Ok(Work { commit: self.commit.clone(), rules, cache, ..work })
                 }),
             };
             units.insert(
@@ -262,6 +286,7 @@ impl<'a> Surveyor<'a> {
                     destroy: found.destroy,
                     group: found.group.clone(),
                     imports: found.imports.clone(),
+                    dependencies: dependencies.clone(),
                 },
             );
         }
@@ -274,6 +299,9 @@ impl<'a> Surveyor<'a> {
         snapshot: &Snapshot,
         capture: &Capture,
     ) -> anyhow::Result<Result<Digest, String>> {
+        if self.assignment.only_graph {
+            return Ok(Ok(capture.files));
+        }
         let previous = unit(&self.assignment.previous, &snapshot.target)
             .and_then(|unit| unit.work.as_ref().ok());
         if let Some(work) = previous.filter(|work| work.snapshot == Digest::of_json(snapshot)) {
@@ -337,6 +365,9 @@ pub fn work(
         snapshot,
         fingerprint,
         inputs: None,
+        reads: BTreeSet::new(),
+        ambient: None,
+        cache: Cache::Never,
         recency,
         commit: None,
         approval: record.stack.approval,

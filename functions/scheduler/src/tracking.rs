@@ -38,7 +38,9 @@ fn definitions_digest(catalog: &Catalog, stacks: &[StackName]) -> Digest {
         catalog.config_maps.iter().map(|(name, map)| (name, &map.value)).collect();
     let clusters: Vec<_> =
         catalog.clusters.iter().map(|(name, cluster)| (name, &cluster.value)).collect();
-    Digest::of_json(&(revisions, secrets, config_maps, clusters))
+    let steps: Vec<_> =
+        catalog.stack_definitions.iter().map(|(name, it)| (name, &it.value)).collect();
+    Digest::of_json(&(revisions, secrets, config_maps, clusters, steps))
 }
 
 fn may_name(tracked: &str, pushed: &str) -> bool {
@@ -156,12 +158,18 @@ impl Scheduler {
                     stacks: stacks.clone(),
                     generation: tracked.generation,
                     previous: previous.clone(),
+                    only_graph: false,
                 };
                 match self.survey(catalog, assignment).await? {
                     Ok((survey, commit)) => {
+                        let is_pushed = tracked
+                            .seen
+                            .as_ref()
+                            .zip(commit.as_ref())
+                            .is_some_and(|((seen, _), head)| *seen != head.id);
                         tracked.seen = commit.map(|commit| (commit.id, definitions));
                         tracked.survey = Some(self.store.put_document(&survey).await?);
-                        return self.changes(catalog, &previous, survey).await;
+                        return self.changes(catalog, &previous, survey, is_pushed).await;
                     }
                     Err(error) => error,
                 }
@@ -180,7 +188,7 @@ impl Scheduler {
             return Ok(Graph::default());
         }
         let failed = stacks.into_iter().map(|name| (name, Err(error.clone()))).collect();
-        self.changes(catalog, &Survey::new(), failed).await
+        self.changes(catalog, &Survey::new(), failed, false).await
     }
 
     async fn changes(
@@ -188,11 +196,15 @@ impl Scheduler {
         catalog: &Catalog,
         previous: &Survey,
         survey: Survey,
+        is_pushed: bool,
     ) -> anyhow::Result<Graph> {
         let mut surveys = self.stored_surveys().await?;
         surveys.extend(survey.clone());
         let mut graph = GraphBuilder::new(&self.store, catalog, &surveys).await?;
         let republished = graph.add_changes(previous, &survey, &Cause::change).await?;
+        if is_pushed {
+            graph.add_uncached(&survey);
+        }
         graph.add_dependents(&republished, &Cause::change);
         graph.finish().await
     }

@@ -1,10 +1,15 @@
 //! Has the tool evaluate a target's rules.
 
+use anyhow::Context as _;
+use cairn_model::inventory::Forecast;
 use cairn_model::plan::{Plan, Verdict};
 use cairn_stacks::{Files, Message, Operation, Outcome, Rules, ToolDiagnostic};
 
+use super::Planned;
 use super::generated::{Retelling, Source, diagnostics};
 use super::terraform::driver::Driver;
+use super::terraform::engine::{self, Pin};
+use super::terraform::home::Home;
 use crate::context::{Context, Stopped};
 
 /// What rules see of a plan that gave `diagnostics`.
@@ -45,6 +50,24 @@ pub async fn verdict(
     let rules = Rules::new(snapshot.workdir.as_str()).with_defined(&snapshot.stack.rules)?;
     let situation = situation(context, Some(plan), &diagnostics(driver));
     Ok(evaluate(context, driver, rules, &situation).await?.verdict)
+}
+
+/// The plan of a tool that speaks no HCL, with what its rules make of it.
+pub async fn judged(
+    context: &Context,
+    plan: Plan,
+    forecast: Forecast,
+) -> anyhow::Result<Option<Planned>> {
+    let mut planned = Planned { plan, verdict: Verdict::default(), forecast };
+    if context.job.consult_rules && !context.job.snapshot.stack.rules.is_empty() {
+        let program = engine::select(context, Pin { engine: None, version: None })
+            .await
+            .context("evaluating autoApprove")?;
+        let home = Home::Backend { has_local_state: false };
+        let driver = Driver::new(context, program, context.workspace.scratch(), &home).await?;
+        planned.verdict = verdict(context, &driver, &planned.plan).await?;
+    }
+    Ok(Some(planned))
 }
 
 /// Costs one process, none without rules, and one more each time that some check turns out broken.

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use cairn_model::ObjectRef;
+use cairn_model::definition::Stack;
+use cairn_model::{ObjectRef, StackName};
 
 use crate::diagnostic::{Diagnostic, Errors, Location, Report};
 use crate::document::{Glance, Kind, header};
 use crate::field::Field;
 use crate::yaml::Node;
-use crate::{Loaded, kinds};
+use crate::{Loaded, garden, kinds};
 
 #[derive(Default)]
 pub(crate) struct Collection {
@@ -30,19 +31,11 @@ impl Collection {
         let document = Field::document(node, file, &self.report, is_secret);
         let (dialect, kind) = header(&document)?;
         let definitions = &mut self.loaded.definitions;
-        let mut claim = |what: String| match self.places.get(&what) {
-            Some(first) => document.fail(format_args!("defines {what}, as {first} does; keep one")),
-            None => {
-                self.places.insert(what, document.location());
-                Some(())
-            }
-        };
+        let mut claim = |what| claim(&mut self.places, &document, what);
         match kind {
             Kind::InfrastructureStack => {
                 let (name, stack) = kinds::stack(&document, dialect)?;
-                claim(format!("the stack {name}"))?;
-                self.loaded.locations.insert(name.clone(), document.location());
-                definitions.stacks.insert(name, stack);
+                add_stack(&mut self.loaded, &mut self.places, &document, name, stack)?;
             }
             Kind::GitRepository => {
                 let (name, repository) = kinds::repository(&document)?;
@@ -57,6 +50,16 @@ impl Collection {
                 }
                 definitions.clusters.insert(name, cluster);
             }
+            Kind::StackDefinition => {
+                let (name, definition) = kinds::stack_definition(&document)?;
+                claim(describe(kind, &name))?;
+                definitions.stack_definitions.insert(name, definition);
+            }
+            Kind::CustomStackRun => {
+                let (name, run) = kinds::custom_run(&document)?;
+                claim(describe(kind, &name))?;
+                definitions.custom_runs.insert(name, run);
+            }
             Kind::Secret => {
                 let (name, secret) = kinds::secret(&document)?;
                 claim(describe(kind, &name))?;
@@ -69,6 +72,17 @@ impl Collection {
             }
         }
         Some(())
+    }
+
+    pub fn add_from_garden(
+        &mut self,
+        file: &Path,
+        node: &Node,
+        place: &garden::Place,
+    ) -> Option<()> {
+        let document = Field::document(node, file, &self.report, false);
+        let (name, stack) = garden::action(&document, place, &self.report)?;
+        add_stack(&mut self.loaded, &mut self.places, &document, name, stack)
     }
 
     /// The Secrets and ConfigMaps that the definitions so far refer to.
@@ -104,6 +118,27 @@ impl Collection {
             self.report.error(location, format!("the credentials Secret {secret_name} {problem}"));
         }
     }
+}
+
+fn claim(places: &mut BTreeMap<String, Location>, document: &Field, what: String) -> Option<()> {
+    if let Some(first) = places.get(&what) {
+        return document.fail(format_args!("defines {what}, as {first} does; keep one"));
+    }
+    places.insert(what, document.location());
+    Some(())
+}
+
+fn add_stack(
+    loaded: &mut Loaded,
+    places: &mut BTreeMap<String, Location>,
+    document: &Field,
+    name: StackName,
+    stack: Stack,
+) -> Option<()> {
+    claim(places, document, format!("the stack {name}"))?;
+    loaded.locations.insert(name.clone(), document.location());
+    loaded.definitions.stacks.insert(name, stack);
+    Some(())
 }
 
 fn describe(kind: Kind, name: &ObjectRef) -> String {

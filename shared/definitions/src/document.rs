@@ -15,14 +15,18 @@ pub(crate) enum Kind {
     InfrastructureStack,
     GitRepository,
     Cluster,
+    StackDefinition,
+    CustomStackRun,
     Secret,
     ConfigMap,
 }
 
-const KINDS: [(&str, Kind); 5] = [
+const KINDS: [(&str, Kind); 7] = [
     ("InfrastructureStack", Kind::InfrastructureStack),
     ("GitRepository", Kind::GitRepository),
     ("Cluster", Kind::Cluster),
+    ("StackDefinition", Kind::StackDefinition),
+    ("CustomStackRun", Kind::CustomStackRun),
     ("Secret", Kind::Secret),
     ("ConfigMap", Kind::ConfigMap),
 ];

@@ -25,9 +25,17 @@ impl YamlFile {
     pub fn read(path: &Path) -> io::Result<Self> {
         let mut bytes = Vec::new();
         File::open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        Ok(Self::of(path, bytes))
+    }
+
+    pub fn of(path: &Path, bytes: Vec<u8>) -> Self {
         let rough_text = String::from_utf8_lossy(&bytes).replace('\0', "");
         let path = path.strip_prefix(".").unwrap_or(path).to_owned();
-        Ok(Self { path, bytes, lowercase: rough_text.to_ascii_lowercase(), rough_text })
+        Self { path, bytes, lowercase: rough_text.to_ascii_lowercase(), rough_text }
+    }
+
+    pub fn mentions_pulumi(&self) -> bool {
+        self.values("type").any(|(_, value)| value.eq_ignore_ascii_case("pulumi"))
     }
 
     pub fn documents(&self) -> Result<Vec<Rc<Node>>, Diagnostic> {

@@ -13,7 +13,7 @@ use crate::collection::Collection;
 use crate::document::{Glance, Kind, peek_reference};
 use crate::file::YamlFile;
 use crate::yaml::{Node, Value};
-use crate::{Diagnostic, Errors, Loaded, Location};
+use crate::{Diagnostic, Errors, Loaded, Location, garden};
 
 const SKIPPED_FOLDERS: [&str; 5] =
     [".git", ".cairn", ".terraform", ".terragrunt-cache", "node_modules"];
@@ -36,6 +36,7 @@ pub(crate) struct Search {
 impl Search {
     pub fn file(&mut self, path: &Path) {
         match YamlFile::read(path) {
+            Ok(file) if garden::is_garden_file(path) => self.take_garden(&file, None),
             Ok(file) => match file.documents() {
                 // With `--prune`, a failed export would otherwise delete every stack.
                 Ok(documents) if documents.is_empty() => {
@@ -53,7 +54,15 @@ impl Search {
             return self.collection.error(unreadable(dir, &error));
         }
         let mut with_data = Vec::new();
-        for path in yaml_files(dir) {
+        let (of_garden, paths): (Vec<_>, Vec<_>) =
+            yaml_files(dir).into_iter().partition(|path| garden::is_garden_file(path));
+        let of_garden: Vec<_> =
+            of_garden.iter().filter_map(|path| YamlFile::read(path).ok()).collect();
+        // A project that has nothing for Cairn isn't worth a note on each of its actions.
+        if of_garden.iter().any(YamlFile::mentions_pulumi) {
+            of_garden.iter().for_each(|file| self.take_garden(file, Some(dir)));
+        }
+        for path in paths {
             // A file that this user may not read, such as a container's, isn't theirs to run.
             let Ok(file) = YamlFile::read(&path) else { continue };
             if !self.take_definitions(&file) && file.may_hold_data() {
@@ -77,6 +86,25 @@ impl Search {
 
     pub fn finish(self) -> Result<Loaded, Errors> {
         self.collection.finish()
+    }
+
+    fn take_garden(&mut self, file: &YamlFile, searched: Option<&Path>) {
+        match (file.documents(), garden::Place::of(&file.path, searched)) {
+            _ if !self.is_new(file) => {}
+            (Ok(documents), Ok(place)) => {
+                documents
+                    .iter()
+                    .for_each(|it| _ = self.collection.add_from_garden(&file.path, it, &place));
+            }
+            (Err(problem), _) => self.collection.error(problem),
+            (_, Err(error)) => self
+                .collection
+                .error(about(&file.path, format!("can't be placed in its project: {error}"))),
+        }
+    }
+
+    fn is_new(&mut self, file: &YamlFile) -> bool {
+        self.loaded.insert(file.path.canonicalize().unwrap_or_else(|_| file.path.clone()))
     }
 
     /// Whether the file is ours. If so, its Secrets and ConfigMaps are taken too.
@@ -126,7 +154,7 @@ impl Search {
     }
 
     fn take(&mut self, file: &YamlFile, documents: &[Rc<Node>], is_wanted: impl Fn(&Node) -> bool) {
-        if self.loaded.insert(file.path.canonicalize().unwrap_or_else(|_| file.path.clone())) {
+        if self.is_new(file) {
             for document in items(documents).filter(|document| is_wanted(document)) {
                 self.collection.add(&file.path, document);
             }

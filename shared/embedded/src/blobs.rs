@@ -32,7 +32,12 @@ impl Blobs for FolderBlobs {
 
     async fn put(&self, key: &str, content: Bytes) -> anyhow::Result<()> {
         let file = files::under(&self.0, key)?;
-        blocking(move || files::write(&file, &content, IfPresent::Replace)).await
+        // Many keys are digests of their content, and reading costs far less than another sync to disk.
+        blocking(move || match std::fs::read(&file) {
+            Ok(present) if present == content => Ok(()),
+            _ => files::write(&file, &content, IfPresent::Replace),
+        })
+        .await
     }
 
     async fn link(&self, key: &str, _: Access) -> anyhow::Result<String> {

@@ -14,6 +14,7 @@ use crate::plan::Counts;
 use crate::pull::PullId;
 use crate::run::{Purpose, Round, Run, Status, Trigger};
 use crate::snapshot::Commit;
+use crate::tool::Invocation;
 use crate::{Digest, ObjectRef, RolloutId, RunId, SecretData, SecretValue, TargetName, UserName};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -101,6 +102,42 @@ pub struct StartRollout {
     pub skip_dependencies: bool,
     #[serde(default)]
     pub approval: ApprovalMode,
+    /// Runs targets that are cached as unchanged.
+    #[serde(default)]
+    pub force: bool,
+    /// Works out the order, and starts nothing.
+    #[serde(default)]
+    pub only_graph: bool,
+    /// For the purpose `command`.
+    pub command: Option<Invocation>,
+}
+
+impl StartRollout {
+    pub fn new(purpose: Purpose, names: Vec<TargetName>, approval: ApprovalMode) -> Self {
+        Self {
+            purpose,
+            names,
+            skip_dependencies: true,
+            approval,
+            force: false,
+            only_graph: false,
+            command: None,
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct GraphView {
+    /// Each after those that it depends on, unless they form a cycle.
+    pub targets: Vec<GraphNode>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct GraphNode {
+    pub name: TargetName,
+    pub depends_on: Vec<TargetName>,
+    /// Why it can't run.
+    pub error: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

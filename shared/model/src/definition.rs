@@ -7,7 +7,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::drift::{Cron, IgnoreRule};
+use crate::imports::Dependency;
 use crate::people::Approvers;
+use crate::tool::{CustomRun, StackDefinition, Tool};
 use crate::{GitUrl, Name, ObjectRef, RepoPath, SecretData, StackName};
 
 /// Keeps a definition well inside a table item.
@@ -24,6 +26,8 @@ pub struct Definitions {
     pub clusters: BTreeMap<ObjectRef, Cluster>,
     pub config_maps: BTreeMap<ObjectRef, ConfigMap>,
     pub secrets: BTreeMap<ObjectRef, SecretData>,
+    pub stack_definitions: BTreeMap<ObjectRef, StackDefinition>,
+    pub custom_runs: BTreeMap<ObjectRef, CustomRun>,
     pub stacks: BTreeMap<StackName, Stack>,
 }
 
@@ -92,6 +96,10 @@ pub struct Stack {
     pub notifications: Notifications,
     /// Deleting the definition leaves the resources alone.
     pub detach: bool,
+    /// `cairn destroy` passes it over.
+    pub refuses_destroy: bool,
+    /// `cacheStatus: false`.
+    pub is_uncached: bool,
     /// Whom runs that no person started are attributed to.
     pub actor: Option<String>,
     pub settings: Settings,
@@ -119,6 +127,8 @@ impl Stack {
             ignored_drift: Vec::new(),
             notifications: Notifications::default(),
             detach: false,
+            refuses_destroy: false,
+            is_uncached: false,
             actor: None,
             settings: Settings::default(),
         }
@@ -222,9 +232,11 @@ pub struct Check {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
+    pub tool: Tool,
+    pub dependencies: Vec<Dependency>,
     /// `None` when either engine will do.
     pub engine: Option<Engine>,
-    /// An exact version of `engine`.
+    /// An exact version of `engine`, or of the tool.
     pub version: Option<String>,
     pub image: Option<String>,
     /// `None` means: unless the root has a remote backend.

@@ -65,7 +65,9 @@ impl DriftCheck {
     /// Leaves in `plan` what counts as drift, and says whether there is any.
     pub fn sift(&self, plan: &mut Plan) -> bool {
         plan.resources.retain_mut(|resource| !self.passes_over(resource));
-        plan.resources.iter().any(|resource| resource.action != Action::Read)
+        plan.resources
+            .iter()
+            .any(|resource| !matches!(resource.action, Action::Read | Action::Invoke))
     }
 
     fn passes_over(&self, resource: &mut ResourceChange) -> bool {

@@ -1,6 +1,6 @@
 //! What a target's state holds after a successful run, in a form that no tool owns.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +8,25 @@ use serde::{Deserialize, Serialize};
 pub struct Inventory {
     pub outputs: BTreeMap<String, Output>,
     pub resources: Vec<Resource>,
+    /// The name by which Pulumi's stack references know the target.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
+}
+
+/// The outputs that a target would have if its plan were applied.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Forecast {
+    pub known: BTreeMap<String, Output>,
+    pub unknown: BTreeSet<String>,
+    /// Otherwise it may have any others too.
+    pub is_complete: bool,
+    pub reference: Option<String>,
+}
+
+impl From<Inventory> for Forecast {
+    fn from(Inventory { outputs, reference, .. }: Inventory) -> Self {
+        Self { known: outputs, unknown: BTreeSet::new(), is_complete: true, reference }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

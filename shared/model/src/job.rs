@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::drift::DriftCheck;
-use crate::inventory::{Inventory, Output};
+use crate::imports::UpstreamOutputs;
+use crate::inventory::{Forecast, Inventory};
 use crate::plan::{Counts, Verdict};
 use crate::run::Purpose;
 use crate::snapshot::Snapshot;
 use crate::target::{Footprint, Setup, StateVersion};
-use crate::{Attempt, Digest, Name, SecretData, SecretValue, StackName, TargetName};
+use crate::{Attempt, Digest, Name, SecretData, SecretValue, TargetName};
 
 /// The runner's environment: where the API is, and the token with which to claim the job.
 pub const URL_VARIABLE: &str = "CAIRN_URL";
@@ -28,9 +29,6 @@ pub struct Claim {
     /// Made up by the runner. Only who knows it can repeat the claim.
     pub secret: SecretValue,
 }
-
-/// Upstream outputs by stack, deployment and name.
-pub type UpstreamOutputs = BTreeMap<StackName, BTreeMap<String, BTreeMap<String, Output>>>;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Job {
@@ -52,8 +50,12 @@ pub struct Job {
     pub lookalike: Option<TargetName>,
     /// Set for a check of applied code, whose plan is to hold only drift.
     pub drift_check: Option<DriftCheck>,
-    /// Whether the tool reads the real resources before it plans.
-    pub refresh: bool,
+    /// Whether the tool reads the real resources before it plans. `None` leaves that to the tool.
+    pub refresh: Option<bool>,
+    /// Other members of its rollout may be planned with its outputs.
+    pub has_followers: bool,
+    /// Encrypts the secrets in the state, for a tool that does that. Each target always has the same.
+    pub state_key: SecretValue,
     /// Whether the stack's rules can approve this run at all.
     pub consult_rules: bool,
     /// The round to work on, from 1.
@@ -164,9 +166,14 @@ pub enum Report {
     Converged {
         setup: Setup,
         inventory: Inventory,
+        /// The tool read something that Cairn can't hash, so the next apply must not be skipped.
+        is_volatile: bool,
     },
     /// A plan was proposed and not applied.
-    Planned,
+    Planned {
+        /// Only where the job has followers and only plans.
+        forecast: Option<Forecast>,
+    },
     /// It was told to stop, and did so with its state saved.
     Stopped,
     Failed {

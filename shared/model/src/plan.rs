@@ -13,6 +13,9 @@ pub struct Plan {
     pub outputs: Vec<AttributeChange>,
     /// What can only be planned once this plan is applied.
     pub deferred: Vec<Deferral>,
+    /// What else a reviewer should know of it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 impl Plan {
@@ -56,6 +59,7 @@ impl fmt::Display for Plan {
         self.deferred
             .iter()
             .try_for_each(|it| writeln!(f, "  ? {} (deferred: {})", it.address, it.reason))?;
+        self.notes.iter().try_for_each(|note| writeln!(f, "    {note}"))?;
         writeln!(f, "Plan: {}.", self.counts())
     }
 }
@@ -68,6 +72,12 @@ pub struct ResourceChange {
     /// An existing object is being brought into state.
     pub imported: bool,
     pub attributes: Vec<AttributeChange>,
+}
+
+impl ResourceChange {
+    pub fn new(address: String, action: Action, attributes: Vec<AttributeChange>) -> Self {
+        Self { address, action, moved_from: None, imported: false, attributes }
+    }
 }
 
 impl fmt::Display for ResourceChange {
@@ -100,7 +110,7 @@ pub enum Action {
     Forget,
     Update,
     Create,
-    /// A provider's action, which has side effects and no state.
+    /// A provider's action or a command, which has side effects and no state.
     Invoke,
     /// Only moved or imported.
     Keep,

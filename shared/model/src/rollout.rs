@@ -3,8 +3,10 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::imports::Import;
 use crate::run::{Consent, Purpose, Trigger, Work};
-use crate::snapshot::{Checkout, Import};
+use crate::snapshot::Checkout;
+use crate::tool::Invocation;
 use crate::{Digest, HostId, RolloutId, TargetName, UserName};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +43,12 @@ pub struct Request {
     /// Empty for every target.
     pub names: Vec<TargetName>,
     pub skip_dependencies: bool,
+    pub force: bool,
+    /// Nothing is to be started.
+    pub only_graph: bool,
+    pub command: Option<Invocation>,
+    /// Of those of the caller's variables that its tools take as input.
+    pub ambient: Option<Digest>,
     pub consent: Consent,
     pub host: Option<HostId>,
     pub checkout: Option<Checkout>,

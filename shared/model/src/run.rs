@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::fmt;
 
 use jiff::Timestamp;
@@ -114,12 +115,27 @@ pub enum Purpose {
     Drift,
     Apply,
     Destroy,
+    /// Updates the state from the real resources.
+    Refresh,
+    /// Clears the operations that a killed Pulumi left pending.
+    Reimport,
+    /// A CustomStackRun.
+    Command,
 }
 
 impl Purpose {
     /// It takes no lock and can never be applied.
     pub fn only_plans(self) -> bool {
         matches!(self, Self::Plan | Self::Preview | Self::Drift)
+    }
+
+    /// It takes the lock, but brings no code to the target, and so supersedes nothing.
+    pub fn is_upkeep(self) -> bool {
+        matches!(self, Self::Refresh | Self::Reimport | Self::Command)
+    }
+
+    pub fn brings_code(self) -> bool {
+        matches!(self, Self::Apply | Self::Destroy)
     }
 }
 
@@ -131,6 +147,9 @@ impl fmt::Display for Purpose {
             Self::Drift => "drift",
             Self::Apply => "apply",
             Self::Destroy => "destroy",
+            Self::Refresh => "refresh",
+            Self::Reimport => "reimport",
+            Self::Command => "command",
         })
     }
 }
@@ -178,6 +197,11 @@ pub struct Work {
     pub fingerprint: Digest,
     /// Of the upstream values that it reads, which are fixed when the run is opened.
     pub inputs: Option<Digest>,
+    /// The targets whose values those are.
+    pub reads: BTreeSet<TargetName>,
+    /// Of the variables that an embedded command passes on to the tool.
+    pub ambient: Option<Digest>,
+    pub cache: Cache,
     pub recency: Recency,
     /// `None` when the files came from a folder.
     pub commit: Option<Commit>,
@@ -199,6 +223,23 @@ pub struct Work {
     pub removal: Option<Removal>,
     /// A target whose state may be this one's, under a former name.
     pub lookalike: Option<TargetName>,
+}
+
+impl Work {
+    /// Of everything that is known to decide its result.
+    pub fn cache_key(&self) -> Digest {
+        Digest::of_json(&(self.fingerprint, self.inputs, self.ambient))
+    }
+}
+
+/// Whether an apply is skipped when the last one had the same cache key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cache {
+    Used,
+    /// `--force`. The next apply may be skipped again.
+    Bypassed,
+    Never,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,12 +1,14 @@
 //! What a run works on, fixed when its trigger was resolved.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use crate::definition::{Previews, Stack};
-use crate::{Digest, Name, RemoteKey, RepoPath, StackName, TargetName};
+use crate::imports::Import;
+use crate::tool::Commands;
+use crate::{Digest, Name, RemoteKey, RepoPath, TargetName};
 
 /// One target's definition and files. Stored under its own digest.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -21,10 +23,12 @@ pub struct Snapshot {
     pub declared: BTreeSet<String>,
     /// The Secrets that a deployment reads through `store` blocks.
     pub stores: BTreeSet<Name>,
-    /// The values that a deployment reads from other stacks.
+    /// What it takes from other targets.
     pub imports: Vec<Import>,
     /// Names the upstream outputs from which those are computed.
     pub upstream: Option<Digest>,
+    /// For a run of a CustomStackRun.
+    pub commands: Option<Commands>,
 }
 
 impl Snapshot {
@@ -54,23 +58,6 @@ impl Snapshot {
         self.stack.settings.files.extend(previews.files.iter().cloned());
         Ok(self)
     }
-}
-
-/// A published value of another stack.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Import {
-    pub stack: StackName,
-    pub name: String,
-    pub publication: Publication,
-}
-
-/// How a stack computes one published value from its deployments' outputs.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Publication {
-    /// Output names, by deployment.
-    pub reads: BTreeMap<String, BTreeSet<String>>,
-    /// Understood only by the tool that evaluates it.
-    pub recipe: serde_json::Value,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

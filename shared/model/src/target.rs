@@ -8,6 +8,7 @@ use crate::people::Account;
 use crate::pull::Merge;
 use crate::run::Work;
 use crate::snapshot::Recency;
+use crate::tool::ToolKind;
 use crate::{Attempt, Digest, RunId, TargetName, UserName};
 
 /// One piece of state, and who may change it.
@@ -31,6 +32,8 @@ pub struct Target {
     pub is_applying: bool,
     /// The code that the resources last matched, which drift checks plan.
     pub baseline: Option<Work>,
+    /// The cache key of the last apply, until anything casts doubt on that.
+    pub cached: Option<Digest>,
     /// The one drift check whose result will count.
     pub checking: Option<RunId>,
     pub drift: Option<Drift>,
@@ -53,6 +56,7 @@ impl Target {
             applied: None,
             is_applying: false,
             baseline: None,
+            cached: None,
             checking: None,
             drift: None,
             merges: Vec::new(),
@@ -91,8 +95,8 @@ pub struct Wanted {
     pub fingerprint: Digest,
     pub inputs: Option<Digest>,
     pub recency: Recency,
-    /// Its code is applied already, whatever becomes of it.
-    pub is_repair: bool,
+    /// Its code is applied: it has succeeded, or it only repairs drift.
+    pub is_applied: bool,
 }
 
 /// Names one immutable state file.
@@ -109,12 +113,16 @@ pub struct Footprint {
     pub snapshot: Digest,
     pub setup: Setup,
     pub occupied: bool,
+    /// The targets whose values it was given.
+    pub reads: BTreeSet<TargetName>,
 }
 
 /// What the runner found out about a root, which later runs must not silently depart from.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Setup {
-    pub engine: Engine,
+    pub tool: ToolKind,
+    /// For Terraform and OpenTofu.
+    pub engine: Option<Engine>,
     pub home: StateHome,
 }
 

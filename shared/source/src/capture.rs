@@ -2,17 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use cairn_model::definition::{Settings, Source};
+use cairn_model::imports::Publication;
 use cairn_model::rollout::Group;
-use cairn_model::snapshot::Publication;
+use cairn_model::tool::Tool;
 use cairn_model::{Digest, Name, StackName};
 
 use crate::reads::Reads;
 use crate::stacks;
-use crate::tree::{Node, Tree};
+use crate::tree::{Found, Node, Tree};
 
 pub struct Capture {
     /// Names the archive: a hash of its listing.
@@ -21,6 +23,10 @@ pub struct Capture {
     pub declared: BTreeSet<String>,
     /// Files with broken syntax. That is no error here, since the tool reports it better.
     pub unparsable: BTreeSet<String>,
+    /// Its result depends on something that no hash covers, such as a module on a branch.
+    pub is_volatile: bool,
+    /// Which outputs of its imports it reads can't be told from its definition.
+    pub reads_any_output: bool,
     pub units: Vec<Unit>,
     pub publications: BTreeMap<String, Publication>,
     /// What the archive holds, with everything below.
@@ -66,6 +72,31 @@ impl Unit {
 }
 
 impl Tree {
+    /// Only a stack's units and their links, with hashes that mean nothing.
+    pub fn outline(&self, source: &Source, settings: &Settings) -> Result<Capture> {
+        let files = Digest::of("");
+        let (units, publications) = match self.find(Path::new(source.workdir.as_str()))?.0 {
+            Found::Node(folder)
+                if settings.tool == Tool::Terraform && stacks::is_stack(self, &folder)? =>
+            {
+                stacks::outline(self, &folder, &[])?
+            }
+            Found::Node(_) => (vec![Unit::plain(files)], BTreeMap::new()),
+            _ => return self.capture(source, settings),
+        };
+        let (declared, unparsable, listing) = Default::default();
+        Ok(Capture {
+            files,
+            declared,
+            unparsable,
+            is_volatile: false,
+            reads_any_output: false,
+            units,
+            publications,
+            listing,
+        })
+    }
+
     /// Works out what a stack reads, without evaluating HCL. `docs/definitions.md` has the rules.
     pub fn capture(&self, source: &Source, settings: &Settings) -> Result<Capture> {
         let reads = Reads::of(self, source, settings)?;
@@ -77,16 +108,19 @@ impl Tree {
             deciding.extend(reads.opaque.is_some().then(|| whole.clone()));
             listing.push(whole);
         }
-        let (units, publications) = if stacks::is_stack(self, &reads.workdir)? {
-            stacks::outline(self, &reads.workdir, &deciding)?
-        } else {
-            (vec![Unit::plain(self.hash(&deciding, &[])?)], BTreeMap::new())
-        };
+        let (units, publications) =
+            if settings.tool == Tool::Terraform && stacks::is_stack(self, &reads.workdir)? {
+                stacks::outline(self, &reads.workdir, &deciding)?
+            } else {
+                (vec![Unit::plain(self.hash(&deciding, &[])?)], BTreeMap::new())
+            };
         let files = self.hash(&listing, &[])?;
         Ok(Capture {
             files,
             declared: reads.declared,
             unparsable: reads.unparsable,
+            is_volatile: reads.is_volatile,
+            reads_any_output: reads.reads_any_output,
             units,
             publications,
             listing,

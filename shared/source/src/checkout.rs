@@ -5,11 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use cairn_model::definition::Source;
+use cairn_model::definition::{Source, Stack};
 use cairn_model::snapshot::Checkout;
+use cairn_model::tool::Tool;
 use cairn_model::{GitUrl, RemoteKey, RepoPath};
 
-use crate::Tree;
+use crate::tree::{Found, Tree};
 
 /// Where the embedded mode keeps its data, unless it is told another place.
 pub const DATA_FOLDER: &str = ".cairn";
@@ -42,12 +43,18 @@ impl Tree {
     }
 
     /// Whether a stack's files are to be taken from this checkout. `url` is its repository's, if known.
-    pub fn holds(&self, checkout: &Checkout, source: &Source, url: Option<&GitUrl>) -> bool {
+    pub fn holds(&self, checkout: &Checkout, stack: &Stack, url: Option<&GitUrl>) -> bool {
+        let workdir = || self.locate(checkout, &stack.source).workdir;
         match url {
-            _ if source.repository.is_none() => true,
+            _ if stack.source.repository.is_none() => true,
             Some(url) if !checkout.remotes.is_empty() => checkout.remotes.contains(&url.key()),
-            _ => self.is_root(&self.locate(checkout, source).workdir),
+            _ if stack.settings.tool == Tool::Terraform => self.is_root(&workdir()),
+            _ => self.has(&workdir()),
         }
+    }
+
+    fn has(&self, path: &RepoPath) -> bool {
+        matches!(self.find(Path::new(path.as_str())), Ok((Found::Node(_), _)))
     }
 
     /// A definition's paths are tried from the command's folder first, and then from the top of
@@ -56,7 +63,10 @@ impl Tree {
         let under = |path: &RepoPath| {
             checkout.folder.join(path.as_str()).expect("a normalised path climbs nowhere")
         };
-        if !self.is_root(&under(&source.workdir)) && self.is_root(&source.workdir) {
+        let likeness = |path: &RepoPath| (self.is_root(path), self.has(path));
+        if !checkout.folder.is_top()
+            && likeness(&source.workdir) > likeness(&under(&source.workdir))
+        {
             return source.clone();
         }
         Source {

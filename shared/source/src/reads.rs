@@ -1,6 +1,7 @@
 //! Everything that a root reads: its folders, then whatever they lead to, until nothing is new.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -8,8 +9,13 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use cairn_model::RepoPath;
 use cairn_model::definition::{Settings, Source, ValueSource};
 
+use cairn_model::tool::Tool;
+
 use crate::config::{Base, Facts};
 use crate::tree::{Extent, Found, Kind, Node, Tree};
+
+/// Anything larger is data, or generated.
+const MAX_PROGRAM_BYTES: u64 = 256 * 1024;
 
 pub(crate) struct Reads<'a> {
     tree: &'a Tree,
@@ -20,6 +26,8 @@ pub(crate) struct Reads<'a> {
     pub unparsable: BTreeSet<String>,
     /// Why commands may open any file of the tree.
     pub commands: Option<String>,
+    pub is_volatile: bool,
+    pub reads_any_output: bool,
     nodes: BTreeMap<PathBuf, Rc<Node>>,
     /// Entries of `nodes` whose links and variables files have yet to be followed.
     unexplored: Vec<Rc<Node>>,
@@ -29,14 +37,19 @@ impl<'a> Reads<'a> {
     pub fn of(tree: &'a Tree, source: &Source, settings: &Settings) -> Result<Self> {
         let (_, to_folder) = existing_folder(tree, &source.folder)?;
         let (workdir, to_workdir) = existing_folder(tree, &source.workdir)?;
-        ensure_configuration(tree, &workdir)?;
+        ensure_program(tree, &workdir, &settings.tool)?;
         let mut reads = Self {
             tree,
             workdir,
             declared: BTreeSet::new(),
             opaque: None,
             unparsable: BTreeSet::new(),
-            commands: (!settings.hooks.is_empty()).then(|| "the stack has hooks".to_owned()),
+            commands: match settings.tool {
+                Tool::Custom { .. } => Some("the stack has custom steps".to_owned()),
+                _ => (!settings.hooks.is_empty()).then(|| "the stack has hooks".to_owned()),
+            },
+            is_volatile: false,
+            reads_any_output: matches!(&settings.tool, Tool::Pulumi(it) if !it.varfiles.is_empty()),
             nodes: BTreeMap::new(),
             unexplored: Vec::new(),
         };
@@ -44,7 +57,10 @@ impl<'a> Reads<'a> {
         for path in &source.extra_paths {
             reads.add(Path::new(path.as_str()))?;
         }
-        reads.follow_modules()?;
+        match settings.tool {
+            Tool::Terraform => reads.follow_modules()?,
+            _ => reads.follow_text(&reads.workdir.clone(), &settings.tool)?,
+        }
         reads.follow_mentions(&definition_facts(settings), &reads.workdir.clone())?;
         while let Some(node) = reads.unexplored.pop() {
             reads.explore(&node)?;
@@ -114,11 +130,43 @@ impl<'a> Reads<'a> {
         Ok(())
     }
 
+    /// For a program in any language: follows the paths that its text files mention.
+    fn follow_text(&mut self, folder: &Rc<Node>, tool: &Tool) -> Result<()> {
+        let tree = self.tree;
+        tree.measure(folder)?;
+        let children = tree.children(folder)?;
+        if folder.path.ends_with("node_modules") || children.contains_key(OsStr::new("pyvenv.cfg"))
+        {
+            return Ok(());
+        }
+        for child in children.values() {
+            match child.kind {
+                Kind::Folder => self.follow_text(child, tool)?,
+                Kind::File { size, .. } if size <= MAX_PROGRAM_BYTES => {
+                    let (text, mut facts) = (
+                        String::from_utf8(tree.contents(child)?).unwrap_or_default(),
+                        Facts::default(),
+                    );
+                    self.reads_any_output |=
+                        matches!(tool, Tool::Pulumi(_)) && text.contains("StackReference");
+                    // Only where the path goes on, or prose that says `..` would bring in the whole repository.
+                    text.lines()
+                        .filter(|line| line.contains("../"))
+                        .for_each(|line| facts.mention(line));
+                    self.follow_mentions(&facts, folder)?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     fn follow_file(&mut self, file: &Rc<Node>, module: &Node) -> Result<Rc<Facts>> {
         let facts = self.tree.facts(file)?;
         if let Some(reason) = facts.opaque {
             self.opaque.get_or_insert_with(|| format!("{} {reason}", file.shown()));
         }
+        self.is_volatile |= facts.is_volatile;
         if facts.is_broken {
             self.unparsable.insert(file.shown().to_string());
         }
@@ -179,6 +227,7 @@ fn definition_facts(settings: &Settings) -> Facts {
             facts.mention(text);
         }
     }
+    settings.tool.words().into_iter().for_each(|text| facts.mention(text));
     for hook in &settings.hooks {
         hook.args.iter().chain([&hook.command]).for_each(|text| facts.mention(text));
     }
@@ -208,6 +257,29 @@ fn existing_folder(tree: &Tree, path: &RepoPath) -> Result<(Rc<Node>, Vec<Rc<Nod
         },
         Found::Submodule(submodule) => Err(submodule_error(&submodule)),
         Found::Outside => Err(outside_error(&needed)),
+    }
+}
+
+fn ensure_program(tree: &Tree, workdir: &Node, tool: &Tool) -> Result<()> {
+    let has = |name: &str| {
+        join(workdir, name).is_some_and(|path| tree.file_at(&path).is_ok_and(|it| it.is_some()))
+    };
+    let missing = match tool {
+        Tool::Terraform => return ensure_configuration(tree, workdir),
+        Tool::Pulumi(_) => (!has("Pulumi.yaml") && !has("Pulumi.yml")).then_some("Pulumi.yaml"),
+        Tool::Ansible(it) => [&it.playbook]
+            .into_iter()
+            .chain(&it.delete_playbook)
+            .map(String::as_str)
+            .find(|it| !has(it)),
+        Tool::Custom { .. } => None,
+    };
+    match missing {
+        Some(name) => bail!(
+            "the folder {} has no {name}; check git.folder, workdir and configuration",
+            workdir.shown()
+        ),
+        None => Ok(()),
     }
 }
 

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
+use cairn_model::imports::Publication;
 use cairn_model::rollout::Group;
-use cairn_model::snapshot::Publication;
 use cairn_model::{Digest, Hasher, Name, RepoPath};
 use cairn_stacks::outline::DeploymentOutline;
 use cairn_stacks::{Files, Stack, is_deployment_file};

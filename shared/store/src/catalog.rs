@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use cairn_model::definition::{
     Cluster, ClusterChoice, ConfigMap, Origin, Repository, RepositoryChoice, Stack, ValueSource,
 };
+use cairn_model::tool::{CustomRun, StackDefinition, Tool};
 use cairn_model::{Digest, Hasher, Name, ObjectRef, StackName};
 
 use crate::{Record, SecretRecord, StackRecord, Store, Stored};
@@ -15,6 +16,8 @@ pub struct Catalog {
     pub repositories: BTreeMap<ObjectRef, Stored<Repository>>,
     pub clusters: BTreeMap<ObjectRef, Stored<Cluster>>,
     pub config_maps: BTreeMap<ObjectRef, Stored<ConfigMap>>,
+    pub stack_definitions: BTreeMap<ObjectRef, Stored<StackDefinition>>,
+    pub custom_runs: BTreeMap<ObjectRef, Stored<CustomRun>>,
     pub secrets: BTreeMap<ObjectRef, Stored<SecretRecord>>,
 }
 
@@ -33,9 +36,17 @@ impl Store {
         }
         // Stacks first: `sync` writes them last, so whatever they refer to is there by then.
         let stacks = all(self).await?;
-        let (repositories, clusters, config_maps, secrets) =
-            tokio::try_join!(all(self), all(self), all(self), all(self))?;
-        Ok(Catalog { stacks, repositories, clusters, config_maps, secrets })
+        let (repositories, clusters, config_maps, stack_definitions, custom_runs, secrets) =
+            tokio::try_join!(all(self), all(self), all(self), all(self), all(self), all(self))?;
+        Ok(Catalog {
+            stacks,
+            repositories,
+            clusters,
+            config_maps,
+            stack_definitions,
+            custom_runs,
+            secrets,
+        })
     }
 }
 
@@ -69,6 +80,21 @@ impl Catalog {
             }
         };
         Ok(Some(Origin { repository, git_ref: stack.source.git_ref.clone() }))
+    }
+
+    /// With its StackDefinition's steps, hooks and image, if it has one.
+    pub fn completed(&self, stack: &Stack) -> Result<Stack, String> {
+        let mut stack = stack.clone();
+        let settings = &mut stack.settings;
+        if let Tool::Custom { definition: name, steps } = &mut settings.tool {
+            let missing =
+                || format!("the StackDefinition {name} is not defined; sync a definition of it");
+            let definition = self.stack_definitions.get(name).ok_or_else(missing)?.value.clone();
+            *steps = definition.steps;
+            settings.hooks.splice(..0, definition.hooks);
+            settings.image = settings.image.take().or(definition.image);
+        }
+        Ok(stack)
     }
 
     pub fn placement(&self, stack: &Stack) -> Result<Placement, String> {

@@ -14,6 +14,7 @@ use cairn_model::rollout::Rollout;
 use cairn_model::run::Run;
 use cairn_model::snapshot::Checkout;
 use cairn_model::target::Target;
+use cairn_model::tool::{CustomRun, StackDefinition};
 use cairn_model::{
     Digest, ObjectRef, RemoteKey, RolloutId, RunId, StackName, TargetName, UserName,
 };
@@ -58,6 +59,8 @@ records! {
     Repository: "repository" by ObjectRef;
     Cluster: "cluster" by ObjectRef;
     ConfigMap: "config-map" by ObjectRef;
+    StackDefinition: "stack-definition" by ObjectRef;
+    CustomRun: "custom-run" by ObjectRef;
     SecretRecord: "secret" by ObjectRef;
     UserRecord: "user" by UserName;
     TokenRecord: "token" by Digest;

@@ -11,8 +11,6 @@ pub enum Standing {
     Unopened,
     Unsettled,
     Succeeded,
-    /// A plan showed that its outputs would change, or couldn't tell.
-    OutputsPending,
     Failed,
     /// Ended in any other way.
     Ended(Status),
@@ -22,10 +20,8 @@ impl Standing {
     pub fn of(run: Option<&Run>) -> Self {
         let Some(run) = run else { return Self::Unopened };
         match run.phase {
-            Phase::Settled(Status::Deferred) => Self::OutputsPending,
-            Phase::Settled(Status::Planned) if run.rounds.iter().any(|it| it.changes_outputs) => {
-                Self::OutputsPending
-            }
+            // Each reader of it finds out for itself whether it needs what isn't known.
+            Phase::Settled(Status::Deferred) => Self::Succeeded,
             Phase::Settled(status) if status.is_success() => Self::Succeeded,
             Phase::Settled(Status::Failed) => Self::Failed,
             Phase::Settled(status) => Self::Ended(status),
@@ -87,12 +83,6 @@ fn after_upstreams(graph: &Graph, standings: &[Standing], member: &Member) -> Mo
             Standing::Succeeded => {}
             Standing::Unopened | Standing::Unsettled => {
                 next = Move::Wait(format!("waits for {name}"))
-            }
-            Standing::OutputsPending => {
-                return Move::End(
-                    Status::Deferred,
-                    format!("it reads outputs of {name}, which are known once that is applied"),
-                );
             }
             Standing::Failed => return Move::End(Status::Skipped, format!("{name} failed")),
             Standing::Ended(status) => {

@@ -27,7 +27,7 @@ pub fn ruling(run: &Run) -> Ruling {
 
 /// Whether the rules' verdict matters to this run, so that the runner can spare evaluating them.
 pub fn consults_rules(run: &Run) -> bool {
-    !matches!(run.purpose, Purpose::Preview | Purpose::Drift)
+    matches!(run.purpose, Purpose::Plan | Purpose::Apply | Purpose::Destroy)
         && run.consent == Consent::AsDefined
         && run.work.as_ref().is_some_and(|work| work.approval.is_none())
 }
@@ -79,15 +79,22 @@ impl Decision {
         if self.is_outdated() {
             self.request_stop(StopReason::Superseded);
         }
-        if self.run.stop.is_some() || self.target.standstill().is_some() {
+        if self.run.stop.is_some() || self.standstill().is_some() {
             self.void_approval();
         }
         if let (Some(Round { approval: Some(_), .. }), Some(work)) =
             (self.run.open_round(), &self.run.work)
         {
             // From here on resources may exist, whatever becomes of the task.
-            self.target.footprint =
-                Some(Footprint { snapshot: work.snapshot, setup, occupied: true });
+            if self.run.purpose.brings_code() || self.target.footprint.is_none() {
+                self.target.footprint = Some(Footprint {
+                    snapshot: work.snapshot,
+                    setup,
+                    occupied: true,
+                    reads: work.reads.clone(),
+                });
+            }
+            self.target.cached = None;
             self.claimed_task(attempt)?.step = Step::Applying;
             self.target.is_applying = true;
             self.outdate_drift_check();
@@ -156,7 +163,7 @@ impl Decision {
         if round.votes.contains(&by.name) {
             return Err(Refusal::AlreadyApproved { run: self.id(), user: by.name.clone() });
         }
-        if let Some(standstill) = self.target.standstill() {
+        if let Some(standstill) = self.standstill() {
             return Err(Refusal::Standstill(standstill));
         }
         self.count_vote(by.name.clone());
@@ -196,7 +203,7 @@ impl Decision {
             0 => Some(format!("it needs {required} approvals")),
             count => Some(format!("it has {count} of {required} approvals: {}", names(votes))),
         };
-        self.enter(Phase::AwaitingApproval, self.target.standstill().or(tally));
+        self.enter(Phase::AwaitingApproval, self.standstill().or(tally));
     }
 
     fn may_approve(&self, user: &User) -> Result<(), Refusal> {

@@ -35,7 +35,11 @@ impl Decision {
     /// The newer run that the target wants instead of this one.
     pub(crate) fn successor(&self) -> Option<RunId> {
         let newest = match self.run.purpose {
-            Purpose::Plan | Purpose::Preview => None,
+            Purpose::Plan
+            | Purpose::Preview
+            | Purpose::Refresh
+            | Purpose::Reimport
+            | Purpose::Command => None,
             Purpose::Drift => self.target.checking.as_ref(),
             Purpose::Apply | Purpose::Destroy => {
                 self.target.wanted.as_ref().map(|wanted| &wanted.run)
@@ -50,6 +54,12 @@ impl Decision {
             Purpose::Drift => self.target.checking.as_ref() != Some(&self.run.id),
             _ => self.successor().is_some() || self.is_needless_repair(),
         }
+    }
+
+    /// Why it may not change the target now. These two are how a person looks into a hold.
+    pub(crate) fn standstill(&self) -> Option<String> {
+        let passes_holds = matches!(self.run.purpose, Purpose::Refresh | Purpose::Reimport);
+        self.target.standstill().filter(|_| !passes_holds || self.target.paused_by.is_some())
     }
 
     /// Every change of phase passes here, so that none forgets to offer a slot it takes or frees.
@@ -72,7 +82,13 @@ impl Decision {
         self.run.finished_at = Some(self.now);
         self.target.checking.take_if(|check| *check == self.run.id);
         if self.target.lock.take_if(|holder| *holder == self.run.id).is_some() {
-            self.effects.extend(self.successor().map(|run| Message::Reconsider { run }));
+            let next = self.target.wanted.iter().filter(|wanted| wanted.run != self.run.id);
+            self.effects.extend(next.map(|wanted| Message::Reconsider { run: wanted.run.clone() }));
+            self.target.cached.take_if(|_| status == Status::Failed);
+        }
+        if let Some(wanted) = self.target.wanted.as_mut().filter(|wanted| wanted.run == self.run.id)
+        {
+            wanted.is_applied |= status.is_success();
         }
         if self.run.has_followers {
             self.effects.push(Message::Advance {
@@ -82,8 +98,7 @@ impl Decision {
         }
         // A command that runs on a folder starts only what it was asked to.
         if status == Status::Applied
-            && self.run.purpose == Purpose::Apply
-            && self.run.target.deployment.is_some()
+            && self.run.purpose != Purpose::Destroy
             && self.run.host.is_none()
         {
             self.effects.push(Message::Applied { run: self.id() });

@@ -68,6 +68,7 @@ impl Decision {
         if self.run.trigger == Trigger::Schedule && !has_repair {
             self.effects.push(Message::Repair { target: self.target.name.clone() });
         }
+        self.target.cached = None;
         self.settle(Status::Drifted, None);
     }
 
@@ -75,7 +76,7 @@ impl Decision {
     pub(crate) fn matches_code(&mut self, work: Work) {
         let is_adopted = self.target.footprint.is_none() && work.removal.is_none();
         match self.run.purpose {
-            Purpose::Preview => return,
+            Purpose::Preview | Purpose::Refresh | Purpose::Reimport | Purpose::Command => return,
             Purpose::Drift if work.drift_check.is_some() => {}
             Purpose::Plan if !is_adopted => return,
             Purpose::Drift | Purpose::Plan => self.target.baseline = Some(work),

@@ -65,6 +65,7 @@ pub enum Outcome {
     Converged {
         setup: Setup,
         resources: usize,
+        is_volatile: bool,
     },
     Planned,
     Stopped,
@@ -80,10 +81,10 @@ pub enum Outcome {
 impl From<Report> for Outcome {
     fn from(report: Report) -> Self {
         match report {
-            Report::Converged { setup, inventory } => {
-                Self::Converged { setup, resources: inventory.resources.len() }
+            Report::Converged { setup, inventory, is_volatile } => {
+                Self::Converged { setup, resources: inventory.resources.len(), is_volatile }
             }
-            Report::Planned => Self::Planned,
+            Report::Planned { .. } => Self::Planned,
             Report::Stopped => Self::Stopped,
             Report::Failed { error } => Self::Failed { error },
             Report::Unknown { error } => Self::Unknown { reason: error },

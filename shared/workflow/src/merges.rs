@@ -50,7 +50,7 @@ impl Decision {
 
     /// Follows every event. `work` is what the run has, or would have had if it had started.
     pub(crate) fn take_up_merges(&mut self, work: Option<&Work>) {
-        let Some(work) = work.filter(|_| !self.run.purpose.only_plans()) else { return };
+        let Some(work) = work.filter(|_| self.run.purpose.brings_code()) else { return };
         for merge in self.target.merges.iter().filter(|merge| merge.is_in(&self.run.id, work)) {
             if !self.run.pulls.contains(&merge.pull) {
                 self.run.pulls.push(merge.pull.clone());

@@ -1,12 +1,15 @@
 //! The birth of a run.
 
 use cairn_model::rollout::Member;
-use cairn_model::run::{Phase, Purpose, Run, Status, Trigger, Work};
+use cairn_model::run::{Cache, Phase, Purpose, Run, Status, Trigger, Work};
 use cairn_model::target::{Target, Wanted};
 use cairn_model::{HostId, Message, RunId};
 use jiff::Timestamp;
 
 use crate::Decision;
+
+const CACHED: &str =
+    "nothing that it reads has changed since its last apply; --force runs it anyway";
 
 pub struct Opening<'a> {
     pub id: RunId,
@@ -49,6 +52,7 @@ pub fn open(target: Target, opening: Opening<'_>, now: Timestamp) -> Decision {
         Err((status, reason)) => decision.settle(status, Some(reason)),
         Ok(_) if member.purpose == Purpose::Drift => decision.begin_drift_check(),
         Ok(_) if member.purpose.only_plans() => decision.enter(Phase::Queued, None),
+        Ok(_) if member.purpose.is_upkeep() => decision.borrow_lock(),
         Ok(work) => decision.ask_for_target(&work),
     }
     decision.take_up_merges(member.work.as_ref().ok());
@@ -57,6 +61,22 @@ pub fn open(target: Target, opening: Opening<'_>, now: Timestamp) -> Decision {
 }
 
 impl Decision {
+    /// It doesn't wait for the lock: that would keep a person's request for an unknown time.
+    fn borrow_lock(&mut self) {
+        let holder = self
+            .target
+            .lock
+            .as_ref()
+            .map(|run| format!("run {run} has the target's lock; let it end, or reject it"));
+        match self.standstill().or(holder) {
+            Some(obstacle) => self.settle(Status::Held, Some(obstacle)),
+            None => {
+                self.target.lock = Some(self.id());
+                self.enter(Phase::Queued, None);
+            }
+        }
+    }
+
     fn ask_for_target(&mut self, work: &Work) {
         let by_person = matches!(self.run.trigger, Trigger::Person(_));
         let repair = match self.run.trigger.clone() {
@@ -67,13 +87,21 @@ impl Decision {
             return self.supersede();
         }
         let (mut recency, is_repair) = (work.recency, repair.is_some());
+        let is_apply = self.run.purpose == Purpose::Apply;
+        let is_cached = is_apply
+            && !is_repair
+            && work.cache == Cache::Used
+            && self.target.cached == Some(work.cache_key());
         if let Some(wanted) = &mut self.target.wanted {
             let is_same = work.fingerprint == wanted.fingerprint;
             if !is_same && work.recency < wanted.recency {
                 return self.supersede();
             }
             recency = recency.max(wanted.recency);
-            if is_same && work.inputs == wanted.inputs && !by_person && !is_repair {
+            // What failed, waits or was rejected is never repeated unasked.
+            let is_worth_repeating =
+                by_person || is_repair || (is_apply && wanted.is_applied && !is_cached);
+            if is_same && work.inputs == wanted.inputs && !is_worth_repeating {
                 // Raised all the same, or a delayed request from in between would pass as newer.
                 wanted.recency = recency;
                 let earlier = wanted.clone();
@@ -94,18 +122,19 @@ impl Decision {
             fingerprint: work.fingerprint,
             inputs: work.inputs,
             recency,
-            is_repair,
+            is_applied: is_repair,
         };
         if let Some(older) = self.target.wanted.replace(wanted) {
             self.effects.push(Message::Reconsider { run: older.run });
         }
+        if is_cached {
+            return self.settle(Status::Unchanged, Some(CACHED.to_owned()));
+        }
         self.reconsider();
     }
 
-    fn settle_as_repeat_of(&mut self, Wanted { run: earlier, is_repair, .. }: &Wanted) {
-        let succeeded = *is_repair
-            || self.target.applied.as_ref().is_some_and(|applied| &applied.attempt.run == earlier);
-        let status = if succeeded { Status::Unchanged } else { Status::Skipped };
+    fn settle_as_repeat_of(&mut self, Wanted { run: earlier, is_applied, .. }: &Wanted) {
+        let status = if *is_applied { Status::Unchanged } else { Status::Skipped };
         self.settle(status, Some(format!("nothing that it reads has changed since run {earlier}")));
     }
 }

@@ -58,6 +58,7 @@ impl Decision {
             (_, None) if removal == Some(Removal::HandOver) => {
                 (self.target.footprint, self.target.applied, self.target.baseline) =
                     (None, None, None);
+                self.target.cached = None;
                 self.set_drift(None);
                 self.settle(
                     Status::Unchanged,

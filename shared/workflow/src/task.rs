@@ -1,6 +1,7 @@
 //! A task's life, from its launch to its end.
 
-use cairn_model::run::{Approver, Phase, Purpose, Status, Step, Task, Trigger};
+use cairn_model::plan::Counts;
+use cairn_model::run::{Approver, Cache, Phase, Purpose, Status, Step, Task, Trigger, Work};
 use cairn_model::target::{Applied, Footprint, Setup, StateVersion};
 use cairn_model::{Digest, TaskId};
 use jiff::SignedDuration;
@@ -121,11 +122,11 @@ impl Decision {
                 let advice = self.target.standstill().unwrap_or_default();
                 self.settle(Status::Failed, Some(format!("{reason}\n{advice}")));
             }
-            (Outcome::Converged { setup, resources }, _) => {
+            (Outcome::Converged { setup, resources, is_volatile }, _) => {
                 if step == Step::Applying {
                     self.mark_round_applied();
                 }
-                self.converged(setup, resources);
+                self.converged(setup, resources, is_volatile);
             }
             (Outcome::Failed { error }, _) => self.settle(Status::Failed, Some(error)),
             (Outcome::Stopped, _) => self.settle_as_stopped(),
@@ -134,9 +135,7 @@ impl Decision {
                 self.settle(Status::Failed, Some(reason))
             }
             (Outcome::Planned, _) if self.run.purpose == Purpose::Drift => self.found_drift(),
-            (Outcome::Planned, _) if self.run.purpose.only_plans() => {
-                self.settle(Status::Planned, None)
-            }
+            (Outcome::Planned, _) if self.run.purpose.only_plans() => self.planned(),
             // Leave to apply was given, but the answer never reached the runner.
             (Outcome::Planned, Step::Applying) => {
                 self.settle(Status::Failed, Some("the apply never began".to_owned()))
@@ -146,11 +145,25 @@ impl Decision {
         }
     }
 
-    fn converged(&mut self, setup: Setup, resources: usize) {
+    fn planned(&mut self) {
+        // An apply must not call unchanged what a plan of the same inputs has just found changes in.
+        let has_changes = self
+            .run
+            .rounds
+            .iter()
+            .any(|round| round.changes != Counts::default() || round.changes_outputs);
+        if self.run.purpose == Purpose::Plan && has_changes {
+            let planned = self.run.work.as_ref().map(Work::cache_key);
+            self.target.cached.take_if(|key| Some(*key) == planned);
+        }
+        self.settle(Status::Planned, None);
+    }
+
+    fn converged(&mut self, setup: Setup, resources: usize, is_volatile: bool) {
         let applied_rounds = || self.run.rounds.iter().filter(|round| round.applied);
         let status =
             if applied_rounds().next().is_some() { Status::Applied } else { Status::Unchanged };
-        if let Some(work) = self.run.work.as_ref().filter(|_| !self.run.purpose.only_plans()) {
+        if let Some(work) = self.run.work.as_ref().filter(|_| self.run.purpose.brings_code()) {
             // New rules count only once a person has approved a plan that came with them.
             let person_agreed = !matches!(self.run.trigger, Trigger::Repair(_))
                 && applied_rounds()
@@ -164,8 +177,22 @@ impl Decision {
                 .map_or(work.rules, |it| it.rules);
             let applied = Applied { attempt: self.run.attempt(), rules };
             self.target.applied = (self.run.purpose == Purpose::Apply).then_some(applied);
-            self.target.footprint =
-                Some(Footprint { snapshot: work.snapshot, setup, occupied: resources > 0 });
+            self.target.footprint = Some(Footprint {
+                snapshot: work.snapshot,
+                setup,
+                occupied: resources > 0,
+                reads: work.reads.clone(),
+            });
+            let is_cacheable =
+                self.run.purpose == Purpose::Apply && work.cache != Cache::Never && !is_volatile;
+            self.target.cached = is_cacheable.then(|| work.cache_key());
+        } else if self.run.purpose.is_upkeep() && status == Status::Applied {
+            let attempt = self.run.attempt();
+            self.target.applied.iter_mut().for_each(|applied| applied.attempt = attempt.clone());
+            self.target
+                .footprint
+                .iter_mut()
+                .for_each(|footprint| footprint.occupied = resources > 0);
         }
         if let Some(work) = self.run.work.clone() {
             self.matches_code(work);

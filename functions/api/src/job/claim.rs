@@ -6,7 +6,8 @@ use anyhow::Context;
 use axum::Json;
 use axum::http::request::Parts;
 use cairn_model::definition::{ConfigMap, EnvironmentVariable, Stack, ValueSource};
-use cairn_model::job::{Claim, Job, UpstreamOutputs, Variable};
+use cairn_model::imports::UpstreamOutputs;
+use cairn_model::job::{Claim, Job, Variable};
 use cairn_model::run::{Purpose, Trigger};
 use cairn_model::snapshot::Snapshot;
 use cairn_model::{Digest, Name, SecretData, SecretValue};
@@ -53,9 +54,17 @@ pub async fn claim(api: State, parts: Parts, Json(claim): Json<Claim>) -> Reply<
     };
     let approved = run.open_round().is_some_and(|round| round.approval.is_some());
     // Without a refresh, drift could be neither seen nor undone.
-    let is_about_drift = run.purpose == Purpose::Drift || matches!(run.trigger, Trigger::Repair(_));
+    let is_about_drift = matches!(run.purpose, Purpose::Drift | Purpose::Refresh)
+        || matches!(run.trigger, Trigger::Repair(_));
     Ok(Json(Job {
-        refresh: is_about_drift || snapshot.stack.settings.refresh != Some(false),
+        refresh: is_about_drift.then_some(true).or(snapshot.stack.settings.refresh),
+        has_followers: run.has_followers,
+        state_key: SecretValue::new(
+            api.vault
+                .keyed_digest("state key", run.target.to_string().as_bytes())
+                .await?
+                .to_string(),
+        ),
         drift_check: work.drift_check.clone(),
         token: SecretValue::new(api.vault.job_token(&attempt, &claimant).await?),
         attempt,

@@ -27,6 +27,8 @@ pub fn merge(api: &Api, before: &Catalog, request: &SyncRequest) -> Result<Catal
     overlay(&mut after.repositories, &defined.repositories)?;
     overlay(&mut after.clusters, &defined.clusters)?;
     overlay(&mut after.config_maps, &defined.config_maps)?;
+    overlay(&mut after.stack_definitions, &defined.stack_definitions)?;
+    overlay(&mut after.custom_runs, &defined.custom_runs)?;
 
     for (name, record) in &mut after.stacks {
         let is_from_here = record
@@ -120,6 +122,8 @@ fn prune(catalog: &mut Catalog, request: &SyncRequest) {
     let namespaces: BTreeSet<_> = leaving.iter().map(|stack| stack.namespace.clone()).collect();
     let clusters: BTreeSet<_> =
         leaving.iter().filter_map(|stack| Some(catalog.placement(stack).ok()?.cluster)).collect();
+    catalog.stack_definitions.retain(|name, _| defined.stack_definitions.contains_key(name));
+    catalog.custom_runs.retain(|name, _| defined.custom_runs.contains_key(name));
     catalog.repositories.retain(|name, _| defined.repositories.contains_key(name));
     catalog
         .clusters
@@ -133,7 +137,7 @@ fn prune(catalog: &mut Catalog, request: &SyncRequest) {
 }
 
 fn problem(api: &Api, catalog: &Catalog, stack: &Stack) -> Option<String> {
-    match catalog.placement(stack).and_then(|_| catalog.origin(stack)) {
+    match catalog.placement(stack).and(catalog.completed(stack)).and(catalog.origin(stack)) {
         Err(problem) => Some(problem),
         Ok(None) if api.local.is_none() => {
             Some("it names no repository, and its file is in no git checkout with a remote; give it a repositoryRef".to_owned())

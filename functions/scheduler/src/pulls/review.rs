@@ -47,6 +47,7 @@ impl Visit<'_> {
             stacks,
             generation: 0,
             previous: surveys.clone(),
+            only_graph: false,
         };
         let base_ref = format!("refs/heads/{}", self.pull.base_branch);
         let MergeSurvey { head, result } = match scheduler

@@ -1,6 +1,7 @@
 //! What a deployment reads from outside its files: tokens, secrets and other Stacks' values.
 
 use anyhow::Context as _;
+use cairn_model::imports::Import;
 use cairn_model::job::{IdentityRequest, Job};
 use cairn_stacks::outline::UpstreamValue;
 use cairn_stacks::{Secret, Stack, Upstream, Upstreams};
@@ -44,13 +45,18 @@ fn stored(job: &Job, secret: &str, key: &str) -> anyhow::Result<String> {
 }
 
 pub fn upstreams(job: &Job) -> anyhow::Result<Upstreams> {
-    let imports = job.snapshot.imports.iter().map(|import| {
-        let publication = serde_json::from_value(import.publication.recipe.clone())?;
-        let outputs = job.upstream.get(&import.stack).cloned().unwrap_or_default();
-        Ok((
-            UpstreamValue { stack: import.stack.to_string(), name: import.name.clone() },
+    let mut upstreams = Upstreams::new();
+    for import in &job.snapshot.imports {
+        let Import::Published { stack, name, publication } = import else { continue };
+        let of_stack = job.upstream.iter().filter(|(target, _)| target.stack == *stack);
+        let outputs = of_stack
+            .filter_map(|(target, it)| Some((target.deployment.clone()?, it.outputs.clone())))
+            .collect();
+        let publication = serde_json::from_value(publication.recipe.clone())?;
+        upstreams.insert(
+            UpstreamValue { stack: stack.to_string(), name: name.clone() },
             Upstream { publication, outputs },
-        ))
-    });
-    imports.collect()
+        );
+    }
+    Ok(upstreams)
 }

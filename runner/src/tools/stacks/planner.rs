@@ -52,7 +52,11 @@ impl Deployment<'_> {
             if !self.install(&mut translation, &draft).await? {
                 continue;
             }
-            let has_changes = match self.driver.plan(&draft.options).await {
+            let planned = match draft.step {
+                Step::Probe => self.driver.plan(&draft.options).await.map(|_| None),
+                _ => self.driver.final_plan(&draft.options).await,
+            };
+            let saved = match planned {
                 Err(error) if error.is::<Stopped>() => return Err(error),
                 Err(_) if translation.defer(&draft, &generated::diagnostics(&self.driver)) => {
                     continue;
@@ -63,10 +67,13 @@ impl Deployment<'_> {
                 answer(&mut translation, &draft, &self.driver).await?;
                 continue;
             }
-            let mut plan = if has_changes { self.saved_changes().await? } else { Plan::default() };
+            let saved = saved.map(|saved| self.retold(saved)).unwrap_or_default();
+            let mut plan = saved.changes();
+            self.forecast = saved.forecast();
             if !draft.deferred.is_empty() {
                 // With anything left out, OpenTofu's outputs are missing or stale.
                 plan.outputs.clear();
+                self.forecast = Default::default();
             }
             return Ok(Plan { deferred: draft.deferred, ..plan });
         }

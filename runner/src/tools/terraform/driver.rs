@@ -6,7 +6,7 @@ use std::process::ExitStatus;
 use std::rc::Rc;
 
 use anyhow::{Context as _, ensure};
-use cairn_client::is_transient;
+use cairn_model::run::Purpose;
 use cairn_stacks::LOCK_FILE;
 use tokio::process::Command;
 
@@ -18,6 +18,7 @@ use super::plan::SavedPlan;
 use super::state::StateFile;
 use super::ui::{self, Diagnostic, Message, Verbatim, Voice};
 use crate::context::{Context, OutcomeUnknown};
+use crate::tools::home::save_last_state;
 
 /// Override files merge in the order of their names, and the last backend wins.
 const OVERRIDE_FILE: &str = "zzzz_cairn_override.tf";
@@ -169,7 +170,7 @@ impl<'a> Driver<'a> {
             .arg("-detailed-exitcode")
             .arg(format!("-out={}", self.plan_file().display()))
             .args(arguments);
-        command.args((!self.context.job.refresh).then_some("-refresh=false"));
+        command.args((self.context.job.refresh == Some(false)).then_some("-refresh=false"));
         let finished = self.run(command, |line| Some(line)).await?;
         if finished.status.code() == Some(2)
             && finished.errors.is_empty()
@@ -192,13 +193,33 @@ impl<'a> Driver<'a> {
         Ok(saved)
     }
 
+    pub fn set_writable(&self, is_writable: bool) {
+        self.state.take();
+        self.backend.iter().for_each(|backend| backend.set_writable(is_writable));
+    }
+
+    /// The plan that is shown and applied, unlike one that only finds out values.
+    pub async fn final_plan(&self, arguments: &[String]) -> anyhow::Result<Option<SavedPlan>> {
+        let only_refreshes = self.context.job.purpose == Purpose::Refresh;
+        let arguments =
+            [arguments, &Vec::from_iter(only_refreshes.then(|| "-refresh-only".to_owned()))]
+                .concat();
+        if !self.plan(&arguments).await? {
+            return Ok(None);
+        }
+        let mut saved = self.saved_plan().await?;
+        if only_refreshes {
+            saved.show_as_refresh();
+        }
+        Ok(Some(saved))
+    }
+
     pub async fn apply(&self) -> anyhow::Result<()> {
         let mut command = self.operation("apply");
         command.arg(self.plan_file());
-        self.state.take();
-        self.backend.iter().for_each(|backend| backend.set_writable(true));
+        self.set_writable(true);
         let finished = self.run(command, |line| Some(line)).await;
-        self.backend.iter().for_each(|backend| backend.set_writable(false));
+        self.set_writable(false);
         let finished = finished?;
         if !finished.status.success() {
             self.keep_errored_state().await?;
@@ -230,33 +251,15 @@ impl<'a> Driver<'a> {
         let Some(content) = workspace.read(&self.root.join(ERRORED_STATE)).map_err(unknown)? else {
             return Ok(());
         };
-        let content = bytes::Bytes::from(content);
-        let mut saved = state.save(content.clone()).await;
-        // Where the disk goes with the task, giving up would lose the state.
-        while saved.as_ref().is_err_and(is_transient)
-            && !workspace.outlives_the_task()
-            && !self.context.processes.is_stopping()
-        {
-            saved = state.save(content.clone()).await;
+        save_last_state(self.context, content.into(), ERRORED_STATE).await?;
+        if self.backend.is_some() {
+            return Ok(());
         }
-        let message = match (saved, &self.backend) {
-            (Ok(()), Some(_)) => return Ok(()),
-            (Ok(()), None) => format!(
-                "the root's backend did not take the state; it is kept as version {} under state/{}/ in Cairn's storage, for `state push`",
-                state.version().await,
-                job.snapshot.target.slug()
-            ),
-            (Err(error), _) if !workspace.outlives_the_task() => {
-                format!("the state could not be stored, and is lost with the task: {error:#}")
-            }
-            (Err(error), _) => {
-                let place = workspace.rescue(job).map_err(unknown)?;
-                format!(
-                    "the state could not be stored ({error:#}); its only copy is {ERRORED_STATE} under {}",
-                    place.display()
-                )
-            }
-        };
+        let message = format!(
+            "the root's backend did not take the state; it is kept as version {} under state/{}/ in Cairn's storage, for `state push`",
+            state.version().await,
+            job.snapshot.target.slug()
+        );
         Err(OutcomeUnknown(message).into())
     }
 

@@ -65,7 +65,7 @@ impl Pin {
             .footprint
             .as_ref()
             .filter(|footprint| footprint.occupied)
-            .map(|footprint| footprint.setup.engine);
+            .and_then(|footprint| footprint.setup.engine);
         let engine = settings.engine.or(last_used);
         Ok(Self { engine: engine.or(engine_of_own_files(context)?), version: None })
     }

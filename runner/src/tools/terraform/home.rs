@@ -13,6 +13,7 @@ use serde_json::Value;
 use super::driver::Driver;
 use super::state::StateFile;
 use crate::context::Context;
+use crate::tools::home::known_elsewhere;
 
 pub const LOCAL_STATE: &str = "terraform.tfstate";
 /// Among the tool's files, so that it reaches the task that applies.
@@ -177,30 +178,6 @@ impl Home {
 /// A newer tool adds settings that are null, and those move no state.
 fn settings_that_place(config: &Value) -> Vec<(&String, &Value)> {
     config.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()).collect()
-}
-
-fn known_elsewhere(context: &Context, home: &StateHome) -> Option<String> {
-    let target = &context.job.snapshot.target;
-    let Some(footprint) = context.job.footprint.as_ref().filter(|footprint| footprint.occupied)
-    else {
-        return context.job.lookalike.as_ref().map(|old| {
-            let old_stack = &old.stack;
-            format!(
-                "{target} looks like {old} under a new name, and {old} still has resources. If it is the same stack, give it \
-                 its old name back (`spec.name: {old_stack}` in a definition); if not, first run `cairn destroy {old}`"
-            )
-        });
-    };
-    match (&footprint.setup.home, home) {
-        (StateHome::Managed { .. }, StateHome::Managed { .. }) => None,
-        (before, now) if before == now => None,
-        (StateHome::Managed { .. }, _) => Some(format!(
-            "Cairn keeps the state of {target}; remove the backend block, or put that state in it"
-        )),
-        (StateHome::Backend { kind, .. }, _) => Some(format!(
-            "the state of {target} is in the {kind:?} backend that it had before; restore that, or migrate the state first"
-        )),
-    }
 }
 
 /// Takes the local state out of this copy of the root, where `init` would try to migrate it.

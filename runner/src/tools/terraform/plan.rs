@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use cairn_model::inventory::{Forecast, Output};
 use cairn_model::plan::{Action, Plan, ResourceChange};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::diff::{self, Side};
 use crate::masks::Masks;
+use crate::tools::diff::{self, Side};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -15,7 +16,7 @@ pub struct SavedPlan {
     pub resource_changes: Vec<Resource>,
     pub output_changes: BTreeMap<String, Change>,
     /// What the refresh found changed.
-    resource_drift: Vec<Named>,
+    resource_drift: Vec<Resource>,
     action_invocations: Vec<Named>,
     variables: BTreeMap<String, Variable>,
     configuration: Configuration,
@@ -135,14 +136,33 @@ impl SavedPlan {
         }
     }
 
+    pub fn show_as_refresh(&mut self) {
+        self.resource_changes = std::mem::take(&mut self.resource_drift);
+        for gone in self.resource_changes.iter_mut().filter(|it| it.change.actions == ["delete"]) {
+            gone.change.actions = vec!["forget".to_owned()];
+        }
+    }
+
+    pub fn forecast(&self) -> Forecast {
+        let mut forecast = Forecast { is_complete: true, ..Forecast::default() };
+        for (name, change) in &self.output_changes {
+            if diff::marks_anything(&change.after_unknown) {
+                forecast.unknown.insert(name.clone());
+            } else if !change.after.is_null() {
+                let sensitive = diff::marks_anything(&change.after_sensitive);
+                forecast
+                    .known
+                    .insert(name.clone(), Output { value: change.after.clone(), sensitive });
+            }
+        }
+        forecast
+    }
+
     pub fn changes(&self) -> Plan {
-        let invocations = self.action_invocations.iter().map(|it| ResourceChange {
-            address: it.address.clone(),
-            action: Action::Invoke,
-            moved_from: None,
-            imported: false,
-            attributes: Vec::new(),
-        });
+        let invocations = self
+            .action_invocations
+            .iter()
+            .map(|it| ResourceChange::new(it.address.clone(), Action::Invoke, Vec::new()));
         let outputs = self.output_changes.iter().filter(|(_, change)| change.action().is_some());
         Plan {
             resources: self
@@ -155,7 +175,7 @@ impl SavedPlan {
             outputs: outputs
                 .flat_map(|(name, change)| diff::output(name, change.sides()))
                 .collect(),
-            deferred: Vec::new(),
+            ..Plan::default()
         }
     }
 }

@@ -127,6 +127,7 @@ impl StateFile {
                 .map(|(name, value)| (name.clone(), output(value)))
                 .collect(),
             resources: self.managed().map(resource).collect(),
+            reference: None,
         }
     }
 }

@@ -60,7 +60,10 @@ pub(super) fn gather(file: &Body, kind: FileKind, facts: &mut Facts) {
             facts.declare(name, &labels);
             facts.has_provisioner |= body.contains_key("provisioner");
             if let Some(source) = body.get("source") {
-                facts.call(source.as_str().filter(|source| !source.contains("${")));
+                facts.call(
+                    source.as_str().filter(|source| !source.contains("${")),
+                    body.get("version").and_then(|it| it.as_str()),
+                );
             }
         }
     }

@@ -30,7 +30,10 @@ pub(super) fn gather(body: &Body, facts: &mut Facts) {
         }
         for inner in &block.body {
             match inner.as_attribute().filter(|attribute| attribute.has_key("source")) {
-                Some(source) => facts.call(source.value.as_str()),
+                Some(source) => facts.call(
+                    source.value.as_str(),
+                    block.body.get_attribute("version").and_then(|it| it.value.as_str()),
+                ),
                 None => facts.visit_structure(inner),
             }
         }
@@ -59,6 +62,11 @@ impl Visit for Facts {
         if call.name.name.as_str() == "dirname" {
             self.opaque = Some("calls dirname()");
         }
+        let (name, first) =
+            (call.name.name.as_str(), call.args.get(0).and_then(Expression::as_str));
+        let reads_file = name.starts_with("file") || name == "templatefile";
+        self.is_volatile |= name == "pathexpand"
+            || (reads_file && first.is_some_and(|path| path.starts_with(['/', '~'])));
         visit::visit_func_call(self, call);
     }
 

@@ -1,7 +1,7 @@
 use cairn_model::rollout::{Graph, Group};
 
 use super::*;
-use crate::Standing::{Failed, OutputsPending, Succeeded, Unopened, Unsettled};
+use crate::Standing::{Failed, Succeeded, Unopened, Unsettled};
 use crate::{Move, Standing, advance};
 
 fn moves(graph: &Graph, standings: &[Standing]) -> Vec<String> {
@@ -25,7 +25,6 @@ fn a_diamond_starts_each_member_once_its_upstreams_have_succeeded() {
     assert_eq!(moves(&diamond, &[Succeeded, Succeeded, Unsettled, Unopened]), ["3 wait"]);
     assert_eq!(moves(&diamond, &[Succeeded, Succeeded, Succeeded, Unopened]), ["3 start"]);
     assert_eq!(moves(&diamond, &[Succeeded, Unsettled, Failed, Unopened]), ["3 skipped"]);
-    assert_eq!(moves(&diamond, &[Succeeded, OutputsPending, Succeeded, Unopened]), ["3 deferred"]);
 }
 
 #[test]

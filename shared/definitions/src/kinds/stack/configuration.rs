@@ -1,7 +1,11 @@
 //! Which tool runs a stack, and how.
 
+use cairn_model::Name;
 use cairn_model::definition::{Engine, Hook, Settings, Stage};
+use cairn_model::tool::{Steps, Tool};
 
+use super::tools;
+use crate::document::{Kind, reference};
 use crate::field::Unsupported::{self, Ignored};
 use crate::field::{Field, Object};
 
@@ -9,16 +13,21 @@ use crate::field::{Field, Object};
 enum Type {
     Terraform,
     Opentofu,
+    Pulumi,
+    Ansible,
+    Custom,
 }
 
-const TYPES: [(&str, Type); 3] = [
+const TYPES: [(&str, Type); 6] = [
     ("TERRAFORM", Type::Terraform),
     ("OPENTOFU", Type::Opentofu),
     ("TERRAFORM_STACK", Type::Opentofu),
+    ("PULUMI", Type::Pulumi),
+    ("ANSIBLE", Type::Ansible),
+    ("CUSTOM", Type::Custom),
 ];
-const PLURAL_ONLY_TYPES: [&str; 4] = ["TERRAGRUNT", "PULUMI", "ANSIBLE", "CUSTOM"];
 
-const STAGES: [(&str, Stage); 5] = [
+pub(crate) const STAGES: [(&str, Stage); 5] = [
     ("INIT", Stage::Init),
     ("PLAN", Stage::Plan),
     ("VERIFY", Stage::Verify),
@@ -26,61 +35,88 @@ const STAGES: [(&str, Stage); 5] = [
     ("DESTROY", Stage::Destroy),
 ];
 
-const OTHER_TYPE: &str = "it is for another type of stack";
-const OTHER_TOOLS: [Unsupported; 3] = [
-    Ignored("ansible", OTHER_TYPE),
-    Ignored("pulumi", OTHER_TYPE),
-    Ignored("terragrunt", OTHER_TYPE),
-];
-const TERRAFORM: [Unsupported; 2] = [
-    Ignored("approveEmpty", "a plan without changes never waits for approval"),
-    Ignored("tofuRegistry", "each engine uses its own registry"),
-];
+const TOOL_SECTIONS: [&str; 4] = ["terraform", "pulumi", "ansible", "terragrunt"];
+pub(super) const APPROVE_EMPTY: Unsupported =
+    Ignored("approveEmpty", "a plan without changes never waits for approval");
 
-/// The settings that `type` and `configuration` decide.
-pub(super) fn settings(spec: &Object) -> Settings {
+/// The settings that `type`, `stackDefinitionRef` and `configuration` decide.
+pub(super) fn settings(spec: &Object, namespace: &Name) -> Settings {
     let kind = spec.require("type").and_then(stack_type);
-    let known = ["version", "image", "tag", "hooks", "terraform", "aiApproval"];
+    let section = match kind {
+        Some(Type::Pulumi) => Some("pulumi"),
+        Some(Type::Ansible) => Some("ansible"),
+        Some(Type::Custom) => None,
+        _ => Some("terraform"),
+    };
+    let known: Vec<_> = ["version", "image", "tag", "hooks"]
+        .into_iter()
+        .chain(section)
+        .chain(["aiApproval"])
+        .collect();
+    let others = TOOL_SECTIONS.map(|name| Ignored(name, "it is for another type of stack"));
     let configuration =
-        spec.get("configuration").and_then(|field| field.plural_object(&known, &OTHER_TOOLS));
+        spec.get("configuration").and_then(|field| field.plural_object(&known, &others));
     let setting = |name| configuration.as_ref()?.get(name);
-    let terraform = setting("terraform")
-        .and_then(|field| field.plural_object(&["parallelism", "refresh", "tofu"], &TERRAFORM));
-    let option = |name| terraform.as_ref()?.get(name);
 
     let is_disabled = |ai: &&Field| ai.node.peek("enabled").map_or(ai.node, AsRef::as_ref).is_off();
     if let Some(ai) = setting("aiApproval").filter(|ai| !is_disabled(ai)) {
         ai.refuse("use autoApprove rules, or approval: true");
     }
-    let version = setting("version").and_then(version);
-    let tofu = option("tofu").and_then(|field| Some((field, field.boolean()?)));
-    let engine = match (kind, tofu) {
-        (Some(Type::Opentofu), Some((field, false))) => {
-            field.fail("is false, but this type always runs on OpenTofu; remove it")
+    if let Some(field) =
+        spec.get("stackDefinitionRef").filter(|_| kind.is_some_and(|it| it != Type::Custom))
+    {
+        field.error("is only for type: CUSTOM; add steps to another type with configuration.hooks");
+    }
+    let (version, options) = (setting("version").and_then(version), section.and_then(setting));
+    let of_tool = match kind {
+        Some(Type::Pulumi) => tools::pulumi(options),
+        Some(Type::Ansible) => tools::ansible(options),
+        Some(Type::Custom) => {
+            let definition = spec
+                .require("stackDefinitionRef")
+                .and_then(|it| reference(it, Kind::StackDefinition, namespace));
+            let tool =
+                definition.map(|definition| Tool::Custom { definition, steps: Steps::default() });
+            Settings { tool: tool.unwrap_or_default(), ..Settings::default() }
         }
-        (Some(Type::Opentofu), _) | (_, Some((_, true))) => Some(Engine::Opentofu),
-        (_, Some((_, false))) => Some(Engine::Terraform),
-        (_, None) => version.is_some().then_some(Engine::Terraform),
+        _ => terraform(options, kind == Some(Type::Opentofu), version.is_some()),
     };
     Settings {
-        engine,
         version,
         image: image(setting("image"), setting("tag")),
+        hooks: hooks(setting("hooks")),
+        ..of_tool
+    }
+}
+
+fn terraform(field: Option<&Field>, is_opentofu: bool, has_version: bool) -> Settings {
+    let unsupported = [APPROVE_EMPTY, Ignored("tofuRegistry", "each engine uses its own registry")];
+    let options = field
+        .and_then(|field| field.plural_object(&["parallelism", "refresh", "tofu"], &unsupported));
+    let option = |name| options.as_ref()?.get(name);
+    let engine =
+        match (is_opentofu, option("tofu").and_then(|field| Some((field, field.boolean()?)))) {
+            (true, Some((field, false))) => {
+                field.fail("is false, but this type always runs on OpenTofu; remove it")
+            }
+            (true, _) | (_, Some((_, true))) => Some(Engine::Opentofu),
+            (_, Some((_, false))) => Some(Engine::Terraform),
+            (_, None) => has_version.then_some(Engine::Terraform),
+        };
+    Settings {
+        engine,
         parallelism: option("parallelism").and_then(|field| field.integer(1..=10_000)),
         refresh: option("refresh").and_then(Field::boolean),
-        hooks: setting("hooks").map(|hooks| hooks.list(|item| hook(&item))).unwrap_or_default(),
         ..Settings::default()
     }
 }
 
 fn stack_type(field: &Field) -> Option<Type> {
-    match field.node.text().filter(|name| PLURAL_ONLY_TYPES.contains(name)) {
-        Some(name) => {
-            let supported = TYPES.map(|(name, _)| name).join(", ");
-            field.fail(format_args!("{name} is not supported; Cairn runs {supported}"))
-        }
-        None => field.one_of(&TYPES),
+    if field.node.text() == Some("TERRAGRUNT") {
+        let supported = TYPES.map(|(name, _)| name).join(", ");
+        return field.fail(format_args!("TERRAGRUNT is not supported; Cairn runs {supported}"));
     }
+    field.one_of(&TYPES)
 }
 
 fn version(field: &Field) -> Option<String> {
@@ -91,7 +127,7 @@ fn version(field: &Field) -> Option<String> {
     field.ensure(version.to_owned(), is_exact, "must be an exact version, such as 1.8.2")
 }
 
-fn image(image: Option<&Field>, tag: Option<&Field>) -> Option<String> {
+pub(crate) fn image(image: Option<&Field>, tag: Option<&Field>) -> Option<String> {
     let Some(tag) = tag else { return image?.word() };
     let image =
         image.or_else(|| tag.fail("needs an image to go with; to pin the tool, use version"));
@@ -101,13 +137,20 @@ fn image(image: Option<&Field>, tag: Option<&Field>) -> Option<String> {
     tag.ensure(joined, !has_tag, "is set, but image has a tag or digest already; keep one")
 }
 
-fn hook(field: &Field) -> Option<Hook> {
-    let hook = field.object(&["cmd", "args", "afterStage"])?;
-    let command = hook.require("cmd").and_then(|field| {
-        let command = field.text()?;
-        field.ensure(command.to_owned(), !command.trim().is_empty(), "must name a program")
-    });
-    let args = hook.list("args", |item| item.text().map(str::to_owned));
-    let after = hook.require("afterStage")?.one_of(&STAGES)?;
-    Some(Hook { command: command?, args, after })
+pub(crate) fn hooks(list: Option<&Field>) -> Vec<Hook> {
+    let hook = |field: Field| {
+        let hook = field.object(&["cmd", "args", "afterStage"])?;
+        let ((command, args), after) =
+            command(&hook).zip(hook.require("afterStage").and_then(|it| it.one_of(&STAGES)))?;
+        Some(Hook { command, args, after })
+    };
+    list.map(|list| list.list(hook)).unwrap_or_default()
+}
+
+/// `cmd` and `args`.
+pub(crate) fn command(object: &Object) -> Option<(String, Vec<String>)> {
+    let args = tools::texts(object.get("args"));
+    let field = object.require("cmd")?;
+    let command = field.text()?;
+    field.ensure((command.to_owned(), args), !command.trim().is_empty(), "must name a program")
 }

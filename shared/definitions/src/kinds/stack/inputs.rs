@@ -103,12 +103,12 @@ fn mount_path(field: &Field) -> Option<String> {
     field.ensure(format!("/{}", parts.join("/")), is_valid, rule)
 }
 
-pub(super) fn variables(field: &Field) -> Option<Map<String, Json>> {
+pub(crate) fn variables(field: &Field) -> Option<Map<String, Json>> {
     let entry = |(name, field): (&str, Field)| Some((name.to_owned(), json(&field)?));
     Some(field.entries()?.into_iter().filter_map(entry).collect())
 }
 
-fn json(field: &Field) -> Option<Json> {
+pub(crate) fn json(field: &Field) -> Option<Json> {
     match &field.node.value {
         _ if field.node.is_null() => Some(Json::Null),
         Value::Plain(text) => Some(plain_scalar(text)),

@@ -55,7 +55,7 @@ impl<'a> Side<'a> {
     }
 }
 
-fn marks_anything(mask: &Value) -> bool {
+pub fn marks_anything(mask: &Value) -> bool {
     match mask {
         Value::Object(fields) => fields.values().any(marks_anything),
         Value::Array(items) => items.iter().any(marks_anything),

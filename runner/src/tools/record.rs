@@ -1,0 +1,70 @@
+//! The state of a tool that has none of its own: what its last run reported.
+
+use anyhow::Context as _;
+use cairn_model::inventory::{Forecast, Inventory, Resource};
+use cairn_model::plan::{Action, Plan, ResourceChange};
+use cairn_model::target::{Setup, StateHome};
+
+use super::{Planned, rules};
+use crate::context::Context;
+
+pub struct Record<'a> {
+    context: &'a Context,
+    pub inventory: Inventory,
+}
+
+impl<'a> Record<'a> {
+    pub async fn load(context: &'a Context) -> anyhow::Result<(Self, Setup)> {
+        let stored = context.state.content().await.map(|json| serde_json::from_slice(&json));
+        let inventory: Inventory =
+            stored.transpose().context("reading the stored outputs")?.unwrap_or_default();
+        inventory
+            .outputs
+            .values()
+            .filter(|it| it.sensitive)
+            .for_each(|it| context.masks.add_sensitive(&it.value));
+        let tool = context.job.snapshot.stack.settings.tool.kind();
+        Ok((
+            Self { context, inventory },
+            Setup { tool, engine: None, home: StateHome::Managed { adopted: None } },
+        ))
+    }
+
+    pub fn set_resources(&mut self, kind: &str, names: impl IntoIterator<Item = String>) {
+        let resource =
+            |address| Resource { address, kind: kind.to_owned(), depends_on: Vec::new() };
+        self.inventory.resources = names.into_iter().map(resource).collect();
+    }
+
+    /// Even a failed apply may have left something.
+    pub fn has_nothing_to_destroy(&self) -> bool {
+        self.context.job.destroys()
+            && !self.context.job.footprint.as_ref().is_some_and(|it| it.occupied)
+    }
+
+    /// The plan of a destroy for which the definition, lacking `setting`, has nothing to run.
+    pub async fn forget(&self, setting: &str) -> anyhow::Result<Option<Planned>> {
+        let plan = Plan {
+            resources: vec![ResourceChange::new(
+                self.context.job.snapshot.target.to_string(),
+                Action::Forget,
+                Vec::new(),
+            )],
+            notes: vec![format!("There is no {setting}, so nothing is undone.")],
+            ..Plan::default()
+        };
+        rules::judged(self.context, plan, Forecast::default()).await
+    }
+
+    pub async fn conclude(&mut self) -> anyhow::Result<Inventory> {
+        let Context { job, masks, state, .. } = self.context;
+        if job.destroys() {
+            self.inventory = Inventory::default();
+        }
+        masks.mark(&mut self.inventory.outputs);
+        if !job.purpose.only_plans() {
+            state.save(serde_json::to_vec(&self.inventory)?.into()).await?;
+        }
+        Ok(self.inventory.clone())
+    }
+}
