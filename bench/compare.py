@@ -7,6 +7,7 @@ copy, the contenders take turns, and a time counts only if all made the same num
 import argparse
 import json
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -129,6 +130,30 @@ def roots(scratch: Path, options: str) -> None:
     race(["Independent roots, first plan"], contenders, repeats=3)
 
 
+def unchanged(scratch: Path, options: str) -> None:
+    out = estate(scratch, options)
+    contenders = {
+        "cairn": (out / "roots", [cairn("apply --yes")] * 2),
+        "terragrunt": (out / "roots-terragrunt", [terragrunt("apply -auto-approve")] * 2),
+    }
+    race(["Independent roots, first apply", "Independent roots, no change"], contenders, repeats=3)
+
+
+def order(scratch: Path, _: str) -> None:
+    """Each of 1,000 stacks imports up to three earlier ones."""
+    chance, documents = random.Random(1), []
+    for index in range(1000):
+        (scratch / f"s{index}").mkdir()
+        (scratch / f"s{index}/main.tf").write_text('output "id" { value = 1 }\n')
+        imports = [f"s{it}" for it in chance.sample(range(index), min(index, 3))]
+        spec = {"type": "OPENTOFU", "git": {"folder": f"s{index}"}, "imports": imports}
+        header = {"apiVersion": "cairn/v1", "kind": "InfrastructureStack"}
+        documents.append(json.dumps(header | {"metadata": {"name": f"s{index}"}, "spec": spec}))
+    (scratch / "cairn.yaml").write_text("\n---\n".join(documents))
+    contenders = {"cairn": (scratch, [cairn("graph --json")] * 2)}
+    race(["Store and order 1,000 targets", "Order them again"], contenders, repeats=5)
+
+
 def validate(scratch: Path, _: str) -> None:
     out = estate(scratch, "--components 100 --deployments 500 --forms stack")
     contenders = {"cairn": (out / "stack", [cairn("validate")])}
@@ -136,7 +161,7 @@ def validate(scratch: Path, _: str) -> None:
 
 
 def main() -> None:
-    benchmarks = {it.__name__: it for it in (one_resource, stack, roots, validate)}
+    benchmarks = {it.__name__: it for it in (one_resource, stack, roots, unchanged, order, validate)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=benchmarks, action="append")
     parser.add_argument("--estate", default="", help="options for make_estate.py, in one word")

@@ -18,14 +18,27 @@ RUN release="https://github.com/opentofu/opentofu/releases/download/v${TOFU_VERS
     && sha256sum --check --strict expected \
     && tar --extract --no-same-owner --file "${archive}" tofu LICENSE
 
+FROM buildpack-deps:bookworm-curl AS pulumi
+ARG PULUMI_VERSION=3.125.0
+WORKDIR /download
+RUN release="https://github.com/pulumi/pulumi/releases/download/v${PULUMI_VERSION}" \
+    && archive="pulumi-v${PULUMI_VERSION}-linux-$(dpkg --print-architecture | sed s/amd64/x64/).tar.gz" \
+    && curl --proto '=https' --fail --silent --show-error --location --remote-name-all \
+        "${release}/${archive}" "${release}/pulumi-${PULUMI_VERSION}-checksums.txt" \
+    && grep " ${archive}\$" "pulumi-${PULUMI_VERSION}-checksums.txt" > expected \
+    && sha256sum --check --strict expected \
+    && tar --extract --no-same-owner --file "${archive}"
+
 FROM debian:bookworm-slim
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates git openssh-client \
+    && apt-get install --yes --no-install-recommends \
+        ansible-core ca-certificates git openssh-client python3-venv \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --create-home tool \
     && mkdir /work
 COPY --from=opentofu /download/tofu /usr/local/bin/
 COPY --from=opentofu /download/LICENSE /usr/share/doc/opentofu/
+COPY --from=pulumi /download/pulumi/ /usr/local/bin/
 COPY --from=runner /source/target/release/cairn-runner /usr/local/bin/
 
 # The runner stays root so that it can start repository code as `tool`, which can then read
