@@ -164,18 +164,11 @@ impl<'a> GraphBuilder<'a> {
             .flat_map(|stack| &stack.units)
             .filter(|(_, unit)| !unit.destroy)
         {
-            let Some(target) = self.target(name).filter(|target| target.cached.is_none()) else {
-                continue;
-            };
-            let has_repair = target.drift.as_ref().is_some_and(|drift| drift.repair.is_some());
-            if target.baseline.is_some()
-                && target.wanted.as_ref().is_some_and(|it| it.is_applied)
-                && !has_repair
+            if self
+                .target(name)
+                .is_some_and(|target| target.cached.is_none() && target.may_repeat_apply())
             {
-                let change = Cause::change(&self.catalog.stacks[&name.stack].value);
-                // It would be a repair, and only `cron.autoApprove` lets one go unseen.
-                let consent = if target.drift.is_some() { Consent::Ask } else { change.consent };
-                self.add(name, &Cause { consent, ..change });
+                self.add(name, &Cause::change(&self.catalog.stacks[&name.stack].value));
             }
         }
     }

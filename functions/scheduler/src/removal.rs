@@ -3,7 +3,7 @@
 use cairn_model::imports::upstreams;
 use cairn_model::run::{Consent, Purpose, Removal, Status, Work};
 use cairn_model::snapshot::{Recency, Snapshot};
-use cairn_model::target::Target;
+use cairn_model::target::{Footprint, Target};
 use cairn_model::{Digest, StackName, TargetName};
 use cairn_store::{StackRecord, Transaction, retrying};
 
@@ -162,6 +162,21 @@ fn may_be_renamed(old: &Snapshot, new: &Snapshot, awaits_destroy: bool) -> bool 
 }
 
 impl Scheduler {
+    /// For the destroy of what a tool with no state made. The code is the present one, so that a broken
+    /// delete step can be mended.
+    pub(crate) async fn with_applied_inputs(
+        &self,
+        footprint: &Footprint,
+        work: &Work,
+    ) -> anyhow::Result<Work> {
+        let (now, applied) = tokio::try_join!(
+            self.store.document::<Snapshot>(&work.snapshot),
+            self.store.document(&footprint.snapshot)
+        )?;
+        let snapshot = self.store.put_document(&now.with_inputs_of(applied)).await?;
+        Ok(Work { snapshot, reads: footprint.reads.clone(), ..work.clone() })
+    }
+
     /// How a destroy of `target` ends unstarted, if it must. Readers in the same rollout have gone by now.
     pub(crate) async fn obstacle_to_destroy(
         &self,

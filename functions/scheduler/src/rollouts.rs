@@ -10,8 +10,8 @@ use cairn_model::{HostId, Message, RolloutId, RunId};
 use cairn_store::{Transaction, retrying};
 use cairn_workflow::{Event, Move, Opening, Standing, advance, open};
 
+use crate::Scheduler;
 use crate::imports::Predecessors;
-use crate::{Scheduler, upkeep};
 
 /// A member whose turn has come.
 struct Turn<'a> {
@@ -162,8 +162,17 @@ impl Scheduler {
         {
             return Ok(Err(end));
         }
-        match upkeep::on_last_code(purpose, target, work) {
-            Some(work) => Ok(work),
+        if matches!(purpose, Purpose::Refresh | Purpose::Reimport)
+            && let Some(work) = self.on_last_code(purpose, target, work).await?
+        {
+            return Ok(work);
+        }
+        match target
+            .footprint
+            .as_ref()
+            .filter(|it| purpose == Purpose::Destroy && !it.setup.tool.has_state())
+        {
+            Some(footprint) => self.with_applied_inputs(footprint, work).await.map(Ok),
             None => self.with_upstream_values(member, target, &turn.before, work.clone()).await,
         }
     }

@@ -3,9 +3,12 @@
 use cairn_model::TargetName;
 use cairn_model::rollout::Request;
 use cairn_model::run::{Purpose, Status, Work};
+use cairn_model::snapshot::Snapshot;
 use cairn_model::target::Target;
-use cairn_model::tool::{Commands, ToolKind};
+use cairn_model::tool::Commands;
 use cairn_store::Catalog;
+
+use crate::Scheduler;
 
 /// The commands that a request asks for, if any, and the names that it is about.
 pub fn commands(
@@ -31,22 +34,30 @@ pub fn commands(
     Ok((Some(run.with(invocation)?), names))
 }
 
-/// A refresh or a reimport works with the code that last touched the state, so that nothing of newer
-/// code gets into it. `None` leaves a refresh to the present code, for state that Cairn has yet to touch.
-pub fn on_last_code(
-    purpose: Purpose,
-    target: &Target,
-    work: &Work,
-) -> Option<Result<Work, (Status, String)>> {
-    let nothing_to_do = |reason: &str| Some(Err((Status::Unchanged, reason.to_owned())));
-    let footprint = target.footprint.as_ref()?;
-    match (purpose, footprint.setup.tool) {
-        (Purpose::Refresh, ToolKind::Terraform | ToolKind::Pulumi)
-        | (Purpose::Reimport, ToolKind::Pulumi) => {
-            Some(Ok(Work { snapshot: footprint.snapshot, ..work.clone() }))
+impl Scheduler {
+    /// A refresh or a reimport works with the code that last touched the state, so that nothing of newer
+    /// code gets into it. `None` leaves it to the present code, for state that Cairn has yet to touch.
+    pub(crate) async fn on_last_code(
+        &self,
+        purpose: Purpose,
+        target: &Target,
+        work: &Work,
+    ) -> anyhow::Result<Option<Result<Work, (Status, String)>>> {
+        let tool = match &target.footprint {
+            Some(footprint) => footprint.setup.tool,
+            None => {
+                self.store.document::<Snapshot>(&work.snapshot).await?.stack.settings.tool.kind()
+            }
+        };
+        if !tool.can(purpose) {
+            return Ok(Some(Err((
+                Status::Unchanged,
+                format!("its tool has nothing to {purpose}"),
+            ))));
         }
-        (Purpose::Refresh, _) => nothing_to_do("its tool keeps no state to refresh"),
-        (Purpose::Reimport, _) => nothing_to_do("only Pulumi has pending operations to clear"),
-        _ => None,
+        Ok(target
+            .footprint
+            .as_ref()
+            .map(|footprint| Ok(Work { snapshot: footprint.snapshot, ..work.clone() })))
     }
 }

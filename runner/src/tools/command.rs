@@ -18,6 +18,19 @@ pub struct OneOff<'a> {
     tool: Box<dyn Tool + 'a>,
 }
 
+/// The argument that a shell would take for its script.
+fn script_at(step: &Step) -> Option<usize> {
+    let is_shell =
+        |word: &String| word.rsplit('/').next().is_some_and(|name| SHELLS.contains(&name));
+    [&step.command].into_iter().chain(&step.args).find(|word| is_shell(word))?;
+    let option = step
+        .args
+        .iter()
+        .position(|it| it.starts_with('-') && !it.starts_with("--") && it.contains('c'))?;
+    (option + 1..step.args.len())
+        .find(|at| !step.args[*at].starts_with('-') && !step.args[at - 1].ends_with('o'))
+}
+
 impl<'a> OneOff<'a> {
     pub fn new(
         context: &'a Context,
@@ -26,14 +39,7 @@ impl<'a> OneOff<'a> {
     ) -> anyhow::Result<Self> {
         let mut steps = commands.steps.clone();
         for step in &mut steps {
-            let is_shell =
-                step.command.rsplit('/').next().is_some_and(|name| SHELLS.contains(&name));
-            let script = step
-                .args
-                .iter()
-                .position(|it| it.starts_with('-') && it.ends_with('c'))
-                .filter(|_| is_shell)
-                .map(|at| at + 1);
+            let script = script_at(step);
             for (index, argument) in
                 step.args.iter_mut().enumerate().filter(|(_, it)| cairn_template::reads_context(it))
             {

@@ -74,6 +74,15 @@ impl<'a> Custom<'a> {
             .with_context(|| format!("a step wrote ${variable}, which must hold {shape}"))
     }
 
+    fn changes(&self) -> anyhow::Result<Option<Vec<Change>>> {
+        self.written(CHANGES, r#"a JSON list such as [{"address": "db", "action": "create"}]"#)
+    }
+
+    fn steps_to_apply(&self) -> anyhow::Result<&'a [Step]> {
+        let has_nothing_to_do = self.changes()?.is_some_and(|changes| changes.is_empty());
+        Ok(if has_nothing_to_do { &[] } else { split_at_approval(self.steps).1 })
+    }
+
     /// Where the steps wrote no outputs, the last ones stand.
     fn take_outputs(&mut self) -> anyhow::Result<()> {
         for (variable, sensitive) in [(OUTPUTS, false), (SECRET_OUTPUTS, true)] {
@@ -106,22 +115,29 @@ impl Tool for Custom<'_> {
         if self.context.job.destroys() && self.steps.is_empty() {
             return self.record.forget("deleteSteps").await;
         }
-        let (now, later) = split_at_approval(self.steps);
-        script::run_steps(self.context, now).await?;
+        script::run_steps(self.context, split_at_approval(self.steps).0).await?;
         self.take_outputs()?;
-        let changes: Option<Vec<Change>> = self
-            .written(CHANGES, r#"a JSON list such as [{"address": "db", "action": "create"}]"#)?;
-        if later.is_empty() || changes.as_ref().is_some_and(Vec::is_empty) {
-            return Ok(None);
+        let (changes, later, outputs) =
+            (self.changes()?, self.steps_to_apply()?, self.record.output_changes());
+        if later.is_empty() && outputs.is_empty() {
+            let is_recorded = !self.record.stored().resources.is_empty();
+            // With nothing to run, what is left is to note that the target has come or gone.
+            if is_recorded != self.context.job.destroys() {
+                return Ok(None);
+            }
         }
-        let note =
-            changes.is_none().then(|| "What these commands will change is not known.".to_owned());
+        let note = match (later, &changes) {
+            ([], _) => Some("There is nothing to run; Cairn only records the result.".to_owned()),
+            (_, None) => Some("What these commands will change is not known.".to_owned()),
+            _ => None,
+        };
         let reported = changes
             .into_iter()
             .flatten()
             .map(|it| ResourceChange::new(it.address, it.action, Vec::new()));
         let plan = Plan {
             resources: reported.chain(script::as_changes(later)).collect(),
+            outputs,
             notes: Vec::from_iter(note),
             ..Plan::default()
         };
@@ -130,11 +146,12 @@ impl Tool for Custom<'_> {
 
     async fn apply(&mut self) -> anyhow::Result<AfterApply> {
         self.take_outputs()?;
-        script::run_steps(self.context, split_at_approval(self.steps).1).await?;
-        self.take_outputs().map(|()| AfterApply::Done)
+        script::run_steps(self.context, self.steps_to_apply()?).await?;
+        self.take_outputs()?;
+        self.record.save().await
     }
 
     async fn conclude(&mut self) -> anyhow::Result<Inventory> {
-        self.record.conclude().await
+        Ok(self.record.stored())
     }
 }

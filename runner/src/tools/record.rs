@@ -1,15 +1,19 @@
 //! The state of a tool that has none of its own: what its last run reported.
 
+use std::collections::BTreeSet;
+
 use anyhow::Context as _;
-use cairn_model::inventory::{Forecast, Inventory, Resource};
-use cairn_model::plan::{Action, Plan, ResourceChange};
+use cairn_model::inventory::{Forecast, Inventory, Output, Resource};
+use cairn_model::plan::{Action, AttributeChange, Plan, ResourceChange, Shown};
 use cairn_model::target::{Setup, StateHome};
 
-use super::{Planned, rules};
+use super::{AfterApply, Planned, rules};
 use crate::context::Context;
 
 pub struct Record<'a> {
     context: &'a Context,
+    stored: Inventory,
+    /// As this run's commands have reported it so far.
     pub inventory: Inventory,
 }
 
@@ -25,7 +29,7 @@ impl<'a> Record<'a> {
             .for_each(|it| context.masks.add_sensitive(&it.value));
         let tool = context.job.snapshot.stack.settings.tool.kind();
         Ok((
-            Self { context, inventory },
+            Self { context, stored: inventory.clone(), inventory },
             Setup { tool, engine: None, home: StateHome::Managed { adopted: None } },
         ))
     }
@@ -56,15 +60,35 @@ impl<'a> Record<'a> {
         rules::judged(self.context, plan, Forecast::default()).await
     }
 
-    pub async fn conclude(&mut self) -> anyhow::Result<Inventory> {
-        let Context { job, masks, state, .. } = self.context;
-        if job.destroys() {
-            self.inventory = Inventory::default();
-        }
-        masks.mark(&mut self.inventory.outputs);
-        if !job.purpose.only_plans() {
-            state.save(serde_json::to_vec(&self.inventory)?.into()).await?;
-        }
-        Ok(self.inventory.clone())
+    pub fn output_changes(&mut self) -> Vec<AttributeChange> {
+        self.context.masks.mark(&mut self.inventory.outputs);
+        let (before, after) = (&self.stored.outputs, &self.inventory.outputs);
+        let shown = |output: &Output| {
+            if output.sensitive { Shown::Sensitive } else { Shown::Value(output.value.clone()) }
+        };
+        let change = |name: &String| AttributeChange {
+            path: name.clone(),
+            before: before.get(name).map(shown),
+            after: after.get(name).map(shown),
+            forces_replacement: false,
+        };
+        let names: BTreeSet<_> = before.keys().chain(after.keys()).collect();
+        names.into_iter().filter(|name| before.get(*name) != after.get(*name)).map(change).collect()
+    }
+
+    /// Ends an apply.
+    pub async fn save(&mut self) -> anyhow::Result<AfterApply> {
+        self.context.masks.mark(&mut self.inventory.outputs);
+        self.stored =
+            if self.context.job.destroys() { Inventory::default() } else { self.inventory.clone() };
+        self.context
+            .state
+            .save(serde_json::to_vec(&self.stored)?.into())
+            .await
+            .map(|()| AfterApply::Done)
+    }
+
+    pub fn stored(&self) -> Inventory {
+        self.stored.clone()
     }
 }

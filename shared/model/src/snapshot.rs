@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::definition::{Previews, Stack};
+use crate::definition::{Previews, Stack, ValueSource};
 use crate::imports::Import;
 use crate::tool::Commands;
 use crate::{Digest, Name, RemoteKey, RepoPath, TargetName};
@@ -32,6 +32,19 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// Takes the variables, literal environment and upstream values that `applied` had.
+    pub fn with_inputs_of(mut self, applied: Self) -> Self {
+        let (settings, old) = (&mut self.stack.settings, applied.stack.settings);
+        settings.variables.extend(old.variables);
+        for variable in
+            old.environment.into_iter().filter(|it| matches!(it.value, ValueSource::Literal(_)))
+        {
+            settings.environment.retain(|it| it.name != variable.name);
+            settings.environment.push(variable);
+        }
+        Self { imports: applied.imports, upstream: applied.upstream, ..self }
+    }
+
     /// As a pull request may run it. The error names the Secrets that it would need besides.
     pub fn for_preview(mut self, previews: &Previews) -> Result<Self, String> {
         let settings = &mut self.stack.settings;

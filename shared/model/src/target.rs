@@ -69,6 +69,15 @@ impl Target {
     }
 
     /// Whether resources may exist that only this target's state knows of.
+    /// Whether the code that it wants may be applied again unasked. What failed, waits, was rejected or
+    /// was destroyed may not.
+    pub fn may_repeat_apply(&self) -> bool {
+        let has_repair = self.drift.as_ref().is_some_and(|drift| drift.repair.is_some());
+        self.baseline.is_some()
+            && self.wanted.as_ref().is_some_and(|it| it.is_applied)
+            && !has_repair
+    }
+
     pub fn is_occupied(&self) -> bool {
         self.footprint.as_ref().is_some_and(|footprint| footprint.occupied)
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::definition::{Hook, Stage};
+use crate::run::Purpose;
 use crate::{ObjectRef, StackName};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,6 +30,21 @@ pub enum ToolKind {
     Pulumi,
     Ansible,
     Custom,
+}
+
+impl ToolKind {
+    pub fn can(self, purpose: Purpose) -> bool {
+        match purpose {
+            Purpose::Refresh => self.has_state(),
+            Purpose::Reimport => self == Self::Pulumi,
+            _ => true,
+        }
+    }
+
+    /// Otherwise only its inputs say what it made.
+    pub fn has_state(self) -> bool {
+        matches!(self, Self::Terraform | Self::Pulumi)
+    }
 }
 
 impl Tool {

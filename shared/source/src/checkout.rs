@@ -64,8 +64,7 @@ impl Tree {
             checkout.folder.join(path.as_str()).expect("a normalised path climbs nowhere")
         };
         let likeness = |path: &RepoPath| (self.is_root(path), self.has(path));
-        if !checkout.folder.is_top()
-            && likeness(&source.workdir) > likeness(&under(&source.workdir))
+        if checkout.folder.is_top() || likeness(&source.workdir) > likeness(&under(&source.workdir))
         {
             return source.clone();
         }

@@ -1,7 +1,7 @@
 //! The birth of a run.
 
 use cairn_model::rollout::Member;
-use cairn_model::run::{Cache, Phase, Purpose, Run, Status, Trigger, Work};
+use cairn_model::run::{Cache, Consent, Phase, Purpose, Run, Status, Trigger, Work};
 use cairn_model::target::{Target, Wanted};
 use cairn_model::{HostId, Message, RunId};
 use jiff::Timestamp;
@@ -92,16 +92,20 @@ impl Decision {
             && !is_repair
             && work.cache == Cache::Used
             && self.target.cached == Some(work.cache_key());
+        let may_repeat = is_apply && !is_cached && self.target.may_repeat_apply();
         if let Some(wanted) = &mut self.target.wanted {
             let is_same = work.fingerprint == wanted.fingerprint;
             if !is_same && work.recency < wanted.recency {
                 return self.supersede();
             }
             recency = recency.max(wanted.recency);
-            // What failed, waits or was rejected is never repeated unasked.
-            let is_worth_repeating =
-                by_person || is_repair || (is_apply && wanted.is_applied && !is_cached);
-            if is_same && work.inputs == wanted.inputs && !is_worth_repeating {
+            let is_unasked_repeat =
+                is_same && work.inputs == wanted.inputs && !by_person && !is_repair;
+            // It would be a repair, and only `cron.autoApprove` lets one go unseen.
+            if is_unasked_repeat && self.target.drift.is_some() {
+                self.run.consent = Consent::Ask;
+            }
+            if is_unasked_repeat && !may_repeat {
                 // Raised all the same, or a delayed request from in between would pass as newer.
                 wanted.recency = recency;
                 let earlier = wanted.clone();

@@ -51,7 +51,7 @@ fn an_imported_value_is_no_jinja_and_a_change_by_hand_is_drift() {
 }
 
 #[test]
-fn a_task_that_check_mode_skips_is_still_run_and_no_host_is_an_error() {
+fn work_that_a_check_does_not_show_is_still_done_and_no_host_is_an_error() {
     let project = site("here");
     let made = project.outside("made");
     project.write(
@@ -65,6 +65,17 @@ fn a_task_that_check_mode_skips_is_still_run_and_no_host_is_an_error() {
     project.cairn(&["apply", "net", "--yes"]).succeeds();
     project.cairn(&["apply", "site"]).succeeds().says("0 changed, 1 skipped").says("Approved by");
     assert!(made.exists());
-    project.edit("cairn.yaml", "hosts.ini", "host.ini");
+    let task = format!(
+        "{{copy: {{dest: {made:?}, content: quiet}}, changed_when: false}}, {{set_stats: {{data: {{done: 1}}}}}}"
+    );
+    project
+        .write("site/main.yaml", format!("- {{hosts: all, gather_facts: false, tasks: [{task}]}}"));
+    project.cairn(&["apply", "site"]).succeeds().says("+ done = 1");
+    assert_eq!(fs::read_to_string(&made).unwrap(), "quiet");
+
+    let outside = project.outside("hosts.ini");
+    fs::write(&outside, project.read("site/hosts.ini")).unwrap();
+    project.edit("cairn.yaml", "hosts.ini", outside.to_str().unwrap()).apply();
+    fs::write(&outside, "").unwrap();
     project.cairn(&["apply", "--yes"]).exits(1).says("ran on no host");
 }

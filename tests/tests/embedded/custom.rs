@@ -56,7 +56,7 @@ fn a_named_command_reads_the_state_and_writes_it_only_once_approved() {
           stackRef: {name: app}
           configuration: [{name: address, type: STRING}]
           commands:
-            - {cmd: sh, args: [-c, "tofu state show {{ context.address }}"]}
+            - {cmd: sh, args: [-ce, "tofu state show {{ context.address }}"]}
             - {cmd: tofu, args: [state, rm, "{{ context.address }}"], approve: true}
     "#},
     );
@@ -74,4 +74,35 @@ fn a_named_command_reads_the_state_and_writes_it_only_once_approved() {
     project.cairn(&["approve", &run_id(&waiting)]).succeeds();
     project.cairn(&["resources"]).succeeds().never_says("terraform_data.word");
     assert_eq!(statuses(&project.apply()), ["app applied"]);
+}
+
+#[test]
+fn a_script_is_hashed_with_its_folder_and_a_destroy_gets_the_applied_values() {
+    let project = Project::named("estate");
+    let [old, new] = ["old", "new"].map(|name| project.outside(name));
+    project
+        .write("job/README", "")
+        .write("scripts/run.sh", r#". "${0%/*}/lib.sh""#)
+        .write("scripts/lib.sh", "echo one > $FILE");
+    project.write("cairn.yaml", formatdoc! {r#"
+        apiVersion: cairn/v1
+        kind: StackDefinition
+        metadata: {{name: write}}
+        spec:
+          steps: [{{cmd: sh, stage: APPLY, args: [../scripts/run.sh]}}]
+          deleteSteps: [{{cmd: sh, stage: DESTROY, args: [-c, rm $FILE]}}]
+        ---
+        apiVersion: cairn/v1
+        kind: InfrastructureStack
+        metadata: {{name: job}}
+        spec: {{type: CUSTOM, git: {{folder: job}}, stackDefinitionRef: {{name: write}}, environment: [{{name: FILE, value: {old:?}}}]}}
+    "#});
+    project.cairn(&["refresh", "--yes"]).succeeds().says("nothing to refresh");
+    project.apply();
+    project.edit("scripts/lib.sh", "one", "two").apply();
+    assert_eq!(fs::read_to_string(&old).unwrap(), "two\n");
+
+    fs::write(&new, "somebody else's").unwrap();
+    project.edit("cairn.yaml", "/old", "/new").cairn(&["destroy", "--yes"]).succeeds();
+    assert_eq!((old.exists(), new.exists()), (false, true));
 }

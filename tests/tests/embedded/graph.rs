@@ -165,6 +165,8 @@ fn a_refresh_updates_the_state_and_brings_no_new_code() {
             "resource \"local_file\" \"made\" {{\n filename = {file:?}\n content = \"x\"\n}}\n"
         ),
     );
+    assert_eq!(statuses(&project.cairn(&["reimport", "--json"]).succeeds()), ["app unchanged"]);
+    assert!(!file.exists());
     project.apply();
     fs::remove_file(&file).unwrap();
     project.write("new.tf", root("new"));

@@ -115,7 +115,10 @@ fn a_link_to_nothing_or_in_a_circle_is_named() {
     project.cairn(&["plan", "app"]).exits(1).says("has no publish_output \"word\"");
     write_stack(&project, "net", &publishing(&reading("app")));
     write_stack(&project, "app", &publishing(&reading("net")));
-    project.cairn(&["apply", "--yes"]).exits(1).says("in a cycle: app:main, net:main");
+    project
+        .cairn(&["apply", "--yes"])
+        .exits(1)
+        .says("in a cycle: app:main -> net:main -> app:main");
 }
 
 #[test]

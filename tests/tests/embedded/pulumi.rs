@@ -43,7 +43,7 @@ fn a_stack_reference_reaches_only_imported_stacks_and_keeps_secrets() {
 }
 
 #[test]
-fn the_saved_plan_constrains_the_update_and_drift_is_found_and_refreshed() {
+fn the_saved_plan_constrains_the_update_and_drift_and_options_reach_the_state() {
     let project = Project::named("estate");
     let (path, host) = (project.outside("app.txt"), project.outside("host"));
     project.add_example("three-tools");
@@ -68,6 +68,15 @@ fn the_saved_plan_constrains_the_update_and_drift_is_found_and_refreshed() {
     project.cairn(&["refresh", "--yes"]).succeeds().says(r#"~ text = "smuggled" -> "edited""#);
     project.apply();
     assert_eq!(fs::read_to_string(&path).unwrap(), "smuggled");
+
+    project.edit(
+        "app/__main__.py",
+        "join(hosts)}",
+        "join(hosts)}, pulumi.ResourceOptions(protect=True)",
+    );
+    project.cairn(&["apply", "--yes"]).succeeds().says("~ protect = false -> true");
+    project.cairn(&["destroy", "--yes"]).exits(1).says("protected");
+    assert!(path.exists());
 }
 
 #[test]

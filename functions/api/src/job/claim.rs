@@ -28,10 +28,12 @@ pub async fn claim(api: State, parts: Parts, Json(claim): Json<Claim>) -> Reply<
         api.store.send(&attempt.run, Event::Claimed { attempt: attempt.number, claimant }).await?;
 
     let work = run.work.as_ref().context("a run without work has a task")?;
-    let (snapshot, target) = tokio::try_join!(
+    let (mut snapshot, target) = tokio::try_join!(
         api.store.document::<Snapshot>(&work.snapshot),
         api.store.target(&run.target)
     )?;
+    // A command may be the first to leave a footprint, whose snapshot later runs take up.
+    snapshot.commands.take_if(|_| run.purpose != Purpose::Command);
     let heir = if work.removal.is_some() { api.store.heir_of(&target).await? } else { None };
     let supplies = match heir {
         Some(heir) => Err(format!(

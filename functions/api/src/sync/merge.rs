@@ -90,8 +90,8 @@ fn is_same_project(old: &Checkout, new: &Checkout) -> bool {
     let is_clone =
         old.folder == new.folder && old.remotes.iter().any(|remote| new.remotes.contains(remote));
     let data_came_along =
-        old.data_folder.canonicalize().ok() != new.data_folder.canonicalize().ok();
-    old.path() == new.path() || is_clone || data_came_along || !old.path().exists()
+        || old.data_folder.canonicalize().ok() != new.data_folder.canonicalize().ok();
+    old.path() == new.path() || is_clone || data_came_along() || !old.path().exists()
 }
 
 fn overlay<R: Clone + Serialize>(

@@ -45,7 +45,7 @@ impl Report {
         self.outputs.iter().map(|(name, value)| (name.clone(), output(value))).collect()
     }
 
-    /// A skipped task may well do something in earnest, so only a check with none proves anything.
+    /// Only then are its outputs likely to be those of a real run.
     pub fn shows_nothing_to_do(&self) -> bool {
         self.changes.is_empty() && self.skipped == 0
     }
@@ -68,7 +68,7 @@ impl Report {
         let counts = self.hosts.iter().map(|(host, it)| {
             format!("{host}: {} ok, {} changed, {} skipped", it.ok, it.changed, it.skipped)
         });
-        let caveat = "This is a prediction from Ansible's check mode. The apply runs the whole playbook, skipped tasks included.";
+        let caveat = "This is a prediction from Ansible's check mode. Tasks with `check_mode: false` have really run, and the apply runs the whole playbook.";
         Plan {
             resources: self.changes.iter().map(change).collect(),
             notes: counts.chain([caveat.to_owned()]).collect(),

@@ -6,6 +6,7 @@ use anyhow::{Context as _, bail, ensure};
 use cairn_model::Digest;
 use cairn_model::target::StateHome;
 use cairn_model::tool::Pulumi;
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::deployment::STACK_TYPE;
@@ -17,6 +18,20 @@ use crate::tools::home::{known_elsewhere, save_last_state};
 const URL_VARIABLE: &str = "PULUMI_BACKEND_URL";
 const PASSPHRASE_VARIABLE: &str = "PULUMI_CONFIG_PASSPHRASE";
 const MANAGED: StateHome = StateHome::Managed { adopted: None };
+
+#[derive(Deserialize)]
+struct Stored {
+    checkpoint: Checkpoint,
+}
+
+/// `stack import` writes these names with capitals.
+#[derive(Deserialize)]
+struct Checkpoint {
+    #[serde(alias = "Stack")]
+    stack: String,
+    #[serde(default, alias = "Latest")]
+    latest: Value,
+}
 
 /// Points Pulumi at the user's own backend, if there is one.
 pub fn choose(context: &Context, pulumi: &Pulumi, project: &Project) -> anyhow::Result<StateHome> {
@@ -89,10 +104,9 @@ impl<'a> Managed<'a> {
             refuse_if_it_lives_elsewhere(context, has_own_key)?;
             return Ok(backend);
         };
-        let stored: Value =
+        let Stored { checkpoint: Checkpoint { stack: was, latest } } =
             serde_json::from_slice(&content).context("reading the stored checkpoint")?;
-        let stored = &stored["checkpoint"];
-        let (was, now) = (stored["stack"].as_str().unwrap_or_default(), project.reference());
+        let now = project.reference();
         if was != now {
             ensure!(
                 !job.footprint.as_ref().is_some_and(|it| it.occupied),
@@ -100,9 +114,8 @@ impl<'a> Managed<'a> {
             );
             return Ok(backend);
         }
-        if let Some(salt) = stored["latest"]["secrets_providers"]["state"]
-            .get("salt")
-            .filter(|_| !has_key(&settings))
+        if let Some(salt) =
+            latest["secrets_providers"]["state"].get("salt").filter(|_| !has_key(&settings))
         {
             settings["encryptionsalt"] = salt.clone();
             project.write_stack_settings(context, &settings)?;

@@ -1,9 +1,9 @@
 //! A stack's state, as `stack export --show-secrets` prints it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cairn_model::inventory::{self, Output};
-use cairn_model::plan::{Action, ResourceChange};
+use cairn_model::plan::{Action, AttributeChange, ResourceChange};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -93,6 +93,29 @@ impl Deployment {
         self.managed()
             .map(|it| ResourceChange::new(address(&it.urn), action(it), Vec::new()))
             .collect()
+    }
+
+    /// The resources that depend on others in the saved plan than they do here.
+    pub fn relinked(&self, saved_plan: &Value) -> impl Iterator<Item = ResourceChange> {
+        self.managed().filter_map(|resource| {
+            let goal = saved_plan["resourcePlans"][&resource.urn]
+                .get("goal")
+                .filter(|it| it.is_object())?;
+            let planned: BTreeSet<_> = goal["dependencies"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str)
+                .collect();
+            let change = AttributeChange {
+                path: "dependsOn".to_owned(),
+                before: None,
+                after: None,
+                forces_replacement: false,
+            };
+            (planned != resource.dependencies.iter().map(String::as_str).collect())
+                .then(|| ResourceChange::new(address(&resource.urn), Action::Keep, vec![change]))
+        })
     }
 
     pub fn pending(&self) -> Vec<String> {

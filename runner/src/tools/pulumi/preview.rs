@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use cairn_model::inventory::{Forecast, Output};
 use cairn_model::plan::{Action, AttributeChange, ResourceChange, Shown};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::deployment::STACK_TYPE;
 use super::values::{Unmarked, address};
@@ -35,7 +35,13 @@ struct Metadata {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct State {
+    urn: String,
+    #[serde(default)]
+    protect: bool,
+    #[serde(default)]
+    retain_on_delete: bool,
     inputs: Option<Map<String, Value>>,
     outputs: Option<Map<String, Value>>,
 }
@@ -86,9 +92,9 @@ impl Metadata {
     /// An operation that this version doesn't know is shown as the worst.
     fn change(&self) -> Option<ResourceChange> {
         let action = match self.op.as_str() {
+            "same" => return self.change_of_options(),
             // A replacement comes as three steps, and reading changes nothing.
-            "same"
-            | "create-replacement"
+            "create-replacement"
             | "delete-replaced"
             | "read"
             | "discard"
@@ -116,6 +122,20 @@ impl Metadata {
         Some(ResourceChange {
             imported: self.op.starts_with("import"),
             ..ResourceChange::new(address(&self.urn), action, attributes)
+        })
+    }
+
+    /// To Pulumi these are no change, but only an update stores them, and a later destroy depends on them.
+    fn change_of_options(&self) -> Option<ResourceChange> {
+        let (old, new) = self.old.as_ref().zip(self.new.as_ref())?;
+        let options = |it: &State| {
+            Unmarked::of(&json!({"protect": it.protect, "retainOnDelete": it.retain_on_delete}))
+        };
+        let attributes = diff::attributes((options(old).side(), options(new).side()), &[]);
+        let moved_from = (old.urn != new.urn).then(|| address(&old.urn));
+        (moved_from.is_some() || !attributes.is_empty()).then(|| ResourceChange {
+            moved_from,
+            ..ResourceChange::new(address(&new.urn), Action::Keep, attributes)
         })
     }
 

@@ -126,7 +126,9 @@ fn type_version_and_tofu_choose_the_engine() {
     }
     for (spec, expected) in [
         ("type: OPENTOFU\nconfiguration: {terraform: {tofu: false}}", "always runs on OpenTofu"),
-        ("type: PULUMI", "spec.type PULUMI is not supported"),
+        ("type: TERRAGRUNT", "spec.type TERRAGRUNT is not supported"),
+        ("type: CUSTOM", "spec needs the field stackDefinitionRef"),
+        ("type: PULUMI\nstackDefinitionRef: {name: a}", "is only for type: CUSTOM"),
         ("type: terraform", "use one of TERRAFORM, OPENTOFU"),
         ("detach: true", "spec needs the field type"),
     ] {
@@ -253,7 +255,6 @@ fn plural_fields_that_guard_or_change_a_run_are_refused_by_name() {
         ("policyEngine: {type: TRIVY}", "policyEngine"),
         ("bindings: {write: [{groupName: sre}]}", "bindings"),
         ("observableMetrics: [{identifier: a}]", "observableMetrics"),
-        ("stackDefinitionRef: {name: a}", "stackDefinitionRef"),
         ("cron: {crontab: '0 * * * *', overrides: {terraform: {refresh: true}}}", "cron.overrides"),
         ("jobSpec: {namespace: a, serviceAccount: b}", "jobSpec.serviceAccount"),
         ("configuration: {aiApproval: {enabled: true}}", "configuration.aiApproval"),

@@ -68,3 +68,11 @@ fn upkeep_neither_supersedes_a_waiting_plan_nor_strands_a_push() {
     let late = world.open(refresh());
     assert_eq!((world.status(&late), world.status(&pushed)), (Status::Held, Status::Queued));
 }
+
+#[test]
+fn a_destroyed_target_is_not_brought_back_by_its_upstream() {
+    let mut world = applied(apply_yes("a", 1));
+    let destroy = world.applying(Member { purpose: Purpose::Destroy, ..apply_yes("a", 2) });
+    world.end(&destroy, converged());
+    assert!(is_skipped(&mut world, push("a", 3)));
+}
