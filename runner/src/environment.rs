@@ -50,6 +50,11 @@ pub fn prepare(host: &Host, job: &Job, workspace: &Workspace) -> anyhow::Result<
         environment.insert("HOME".into(), workspace.scratch().into());
     }
 
+    if host.tool_uid.is_some() {
+        // Pulumi won't start for a user whom neither this nor the image's `passwd` names.
+        environment.insert("USER".into(), "tool".into());
+    }
+
     for (mount_path, files) in &job.mounts {
         for (name, content) in files {
             let path = workspace.mount(mount_path).join(name);
