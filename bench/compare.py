@@ -161,7 +161,9 @@ def validate(scratch: Path, _: str) -> None:
 
 
 def main() -> None:
-    benchmarks = {it.__name__: it for it in (one_resource, stack, roots, unchanged, order, validate)}
+    benchmarks = {
+        it.__name__: it for it in (one_resource, stack, roots, unchanged, order, validate)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=benchmarks, action="append")
     parser.add_argument("--estate", default="", help="options for make_estate.py, in one word")

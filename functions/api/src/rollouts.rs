@@ -66,7 +66,7 @@ pub async fn request(
         checkout: api.local.clone(),
     };
     let id = api.store.new_rollout_id();
-    let rollout = Rollout::new(id.clone(), Progress::Requested(request), api.store.now());
+    let rollout = Rollout::new(id.clone(), Progress::Requested(Box::new(request)), api.store.now());
     let mut transaction = Transaction::default();
     transaction.put(&id, None, &rollout).send([Message::Resolve { rollout: id.clone() }]);
     api.store.commit(transaction).await?;

@@ -28,7 +28,7 @@ impl Rollout {
 #[serde(rename_all = "snake_case")]
 pub enum Progress {
     /// The scheduler has yet to read the sources.
-    Requested(Request),
+    Requested(Box<Request>),
     /// Names its graph.
     Resolved(Digest),
     /// The request made no sense, for the reason given.

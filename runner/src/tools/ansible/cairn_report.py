@@ -1,9 +1,13 @@
 """An Ansible callback that tells Cairn what a playbook changed, or in check mode would change."""
 
+# Ansible passes objects whose classes differ between its releases.
+# ruff: noqa: ANN401
+
 import difflib
 import json
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from ansible.plugins.callback import CallbackBase  # type: ignore[import-not-found]
@@ -78,5 +82,4 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
             "outputs": custom.pop("_run", {}) | ({"hosts": custom} if custom else {}),
             "has_secret_outputs": self.has_secret_outputs,
         }
-        with open(os.environ["CAIRN_REPORT"], "w", encoding="utf-8") as file:
-            json.dump(report, file, default=str)
+        Path(os.environ["CAIRN_REPORT"]).write_text(json.dumps(report, default=str))

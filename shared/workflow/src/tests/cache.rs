@@ -15,7 +15,8 @@ fn is_skipped(world: &mut World, member: Member) -> bool {
 
 #[test]
 fn an_apply_is_skipped_only_with_the_same_inputs_and_leave_to_use_the_cache() {
-    let edits: [(fn(&mut Work), bool); 5] = [
+    type Edit = fn(&mut Work);
+    let edits: [(Edit, bool); 5] = [
         (|_| {}, true),
         (|work| work.inputs = Some(Digest::of("other")), false),
         (|work| work.ambient = Some(Digest::of("other")), false),
