@@ -2,7 +2,7 @@ TOOLS := $(CURDIR)/.tools
 INSTALL := python3 infra/install_tools.py
 CAIRN := $(or $(CARGO_TARGET_DIR),target)/debug/cairn
 
-.PHONY: demo tools lint test test-fast
+.PHONY: demo tools build lint test test-fast
 
 # Takes a fresh copy of examples/hello through plan, approval, apply and outputs.
 demo:
@@ -22,9 +22,13 @@ lint:
 	$(TOOLS)/bin/mypy --strict --python-executable $(TOOLS)/envs/installer/bin/python \
 		--cache-dir $(TOOLS)/cache/mypy $$(git ls-files '*.py')
 
-test: tools
+# The tests start the functions' binaries, which `cargo test` alone doesn't build.
+build:
+	cargo build --locked --workspace --all-targets
+
+test: tools build
 	cargo test --locked --workspace
 
 # Everything that doesn't need the AWS emulator: those tests all sit in a module named `on_aws`.
-test-fast: tools
+test-fast: tools build
 	cargo test --locked --workspace -- --skip on_aws::
