@@ -161,3 +161,51 @@ pub fn a_pull_request_is_planned_with_its_upstreams_planned_outputs(installation
     team.run_where("reach-unknown", Deferred, |run| run.purpose == Purpose::Preview);
     team.comment_saying(pull, "it reads word from reach-up");
 }
+
+pub fn custom_steps_a_named_command_and_a_refresh_run_in_tasks(installation: &Installation) {
+    let team = Team::new(installation, "upkeep");
+    let file = team.shared("made");
+    let root = format!(
+        "variable \"word\" {{}}\nresource \"local_file\" \"made\" {{\n filename = {file:?}\n content = var.word\n}}"
+    );
+    team.checkout.write("job/README", "").write("root/main.tf", root);
+    team.push("");
+    let step = json!({"cmd": "sh", "args": ["-c", "cp $CAIRN_VARIABLES $CAIRN_OUTPUTS"], "stage": "APPLY"});
+    let remove = json!({"cmd": "rm", "args": ["{{ context.path }}"], "approve": true});
+    let documents = [
+        team.document("StackDefinition", "relay", json!({"steps": [step]})),
+        team.document(
+            "CustomStackRun",
+            "remove",
+            json!({"commands": [remove], "configuration": [{"name": "path"}]}),
+        ),
+        stack(
+            &team,
+            "job",
+            json!({"type": "CUSTOM", "stackDefinitionRef": {"name": "relay"}, "variables": {"word": "relayed"}}),
+        ),
+        stack(
+            &team,
+            "root",
+            json!({"imports": ["upkeep-job"], "variables": {"word": "{{ imports.upkeep-job.word }}"}}),
+        ),
+    ];
+    team.sync(&documents, &[]).succeeds();
+    team.run_where("upkeep-root", Applied, |_| true);
+    assert_eq!(fs::read_to_string(&file).unwrap(), "relayed");
+
+    // `approval: false` is about the stack's code, and approves no command.
+    team.cairn(&[
+        "run",
+        "upkeep/remove",
+        "upkeep-root",
+        "--set",
+        &format!("path={}", file.display()),
+    ])
+    .exits(3);
+    assert!(file.exists());
+    team.on_run("approve", &team.runs("upkeep-root")[0]).succeeds();
+    team.cairn(&["refresh", "upkeep-root", "--yes"]).succeeds().says("local_file.made (forget");
+    team.cairn(&["apply", "upkeep-root"]).succeeds();
+    assert_eq!(fs::read_to_string(&file).unwrap(), "relayed");
+}
