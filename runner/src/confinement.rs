@@ -5,8 +5,11 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use cairn_model::tool::ToolKind;
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
+
+const SHARED_MEMORY: &str = "/dev/shm";
 
 /// What a machine's owner says of its files.
 pub struct Bounds {
@@ -18,7 +21,7 @@ pub struct Bounds {
 
 pub struct Confinement {
     readable: Vec<PathBuf>,
-    workspace: PathBuf,
+    writable: Vec<PathBuf>,
     /// Not in the workspace, whose path is too long for a provider's socket.
     temporary: TempDir,
 }
@@ -44,7 +47,7 @@ fn add_readable(path: &Path, hidden: &[Hidden<'_>], readable: &mut Vec<PathBuf>)
 }
 
 impl Confinement {
-    pub fn new(bounds: &Bounds, workspace: &Path) -> anyhow::Result<Self> {
+    pub fn new(bounds: &Bounds, workspace: &Path, tool: ToolKind) -> anyhow::Result<Self> {
         let real = |path: &PathBuf| path.canonicalize().ok();
         let private: Vec<PathBuf> = bounds.private.iter().filter_map(real).collect();
         let mut hidden: Vec<Hidden<'_>> = private
@@ -58,7 +61,15 @@ impl Confinement {
         let mut readable = bounds.shared.clone();
         add_readable("/".as_ref(), &hidden, &mut readable);
         let temporary = tempfile::Builder::new().prefix("cairn-").tempdir()?;
-        Ok(Self { readable, workspace: workspace.to_owned(), temporary })
+        let mut writable =
+            vec![workspace.to_owned(), temporary.path().to_owned(), "/dev/null".into()];
+        // Ansible's workers share semaphores there.
+        if tool == ToolKind::Ansible
+            && !hidden.iter().any(|(folder, _)| folder.starts_with(SHARED_MEMORY))
+        {
+            writable.push(SHARED_MEMORY.into());
+        }
+        Ok(Self { readable, writable, temporary })
     }
 
     /// A thread's restrictions pass to the processes that it starts, and leave the runner's others free.
@@ -90,10 +101,7 @@ impl Confinement {
             .create()?
             .add_rules(path_beneath_rules(["/"], AccessFs::ReadDir))?
             .add_rules(path_beneath_rules(&self.readable, reading))?
-            .add_rules(path_beneath_rules(
-                [&self.workspace, self.temporary.path(), "/dev/null".as_ref()],
-                all,
-            ))?
+            .add_rules(path_beneath_rules(&self.writable, all))?
             .restrict_self()?;
         anyhow::ensure!(status.ruleset != RulesetStatus::NotEnforced, "the kernel has no Landlock");
         Ok(())

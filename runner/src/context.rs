@@ -61,8 +61,11 @@ impl Context {
         workspace.unpack(&archive, job.approved).context("unpacking the run's files")?;
         let environment = environment::prepare(&host, &job, &workspace)?;
         let bounds = host.preview_bounds.as_ref().filter(|_| job.purpose == Purpose::Preview);
-        let confinement =
-            bounds.map(|bounds| Confinement::new(bounds, workspace.root())).transpose()?;
+        let confinement = bounds
+            .map(|bounds| {
+                Confinement::new(bounds, workspace.root(), job.snapshot.stack.settings.tool.kind())
+            })
+            .transpose()?;
         let processes = Processes::new(environment, host.tool_uid, confinement, stop);
         Ok(Self { job, imports, api, log, masks, workspace, processes, state })
     }

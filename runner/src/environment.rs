@@ -82,6 +82,8 @@ pub fn prepare(host: &Host, job: &Job, workspace: &Workspace) -> anyhow::Result<
         let cache = workspace.scratch().join("providers");
         std::fs::create_dir_all(&cache)?;
         environment.insert("TF_PLUGIN_CACHE_DIR".into(), cache.into());
+        // Ansible's default, `~`, would lead a local connection to the real home folder.
+        environment.entry("ANSIBLE_REMOTE_TMP".into()).or_insert("$HOME/.ansible/tmp".into());
     }
     identity::clear_the_way(job, &mut environment);
     environment.insert("CAIRN_RUN_ID".into(), job.attempt.run.to_string().into());

@@ -209,3 +209,39 @@ pub fn custom_steps_a_named_command_and_a_refresh_run_in_tasks(installation: &In
     team.cairn(&["apply", "upkeep-root"]).succeeds();
     assert_eq!(fs::read_to_string(&file).unwrap(), "relayed");
 }
+
+pub fn a_pull_request_previews_pulumi_and_ansible(installation: &Installation) {
+    let team = Team::without_webhook(installation, "duo");
+    let [app, site] = ["app.txt", "site.txt"].map(|name| team.shared(name));
+    team.checkout.add_example("three-tools");
+    team.push("");
+    team.connect();
+    let stacks = [
+        stack(
+            &team,
+            "app",
+            json!({"type": "PULUMI", "variables": {"path": app, "hosts": ["one"], "password": "unused"}}),
+        ),
+        stack(
+            &team,
+            "site",
+            json!({
+                "type": "ANSIBLE",
+                "imports": ["duo-app"],
+                "configuration": {"ansible": {"inventory": "hosts.ini"}},
+                "variables": {"path": site, "url": "{{ imports.duo-app.url }}", "login": "guest"},
+            }),
+        ),
+    ];
+    team.sync(&stacks, &[]).succeeds();
+    team.run_where("duo-site", Applied, |_| true);
+
+    team.branch("topic");
+    team.checkout.edit("app/__main__.py", "https:", "wss:");
+    team.push("");
+    team.open_pull(WRITER);
+    let [_, preview] = ["duo-app", "duo-site"]
+        .map(|name| team.run_where(name, Planned, |run| run.purpose == Purpose::Preview));
+    team.on_run("show", &preview).says(r#""url=https://one" -> "url=wss://one""#);
+    assert!(fs::read_to_string(site).unwrap().contains("https://one"));
+}
