@@ -13,6 +13,7 @@ fn is_name(c: char) -> bool {
     c.is_alphanumeric() || "_-".contains(c)
 }
 
+/// Text with none is no template, so that a Helm or Jinja value passes as it is.
 pub fn reads(template: &str) -> Vec<Read> {
     let (mut found, mut rest, mut is_raw) = (Vec::new(), template, false);
     while let Some(start) = ["{{", "{%"].iter().filter_map(|opening| rest.find(opening)).min() {
