@@ -6,7 +6,9 @@ use std::{env, fmt};
 
 use anyhow::{Result, ensure};
 use gix::bstr::ByteSlice;
+use gix::credentials::Program;
 use gix::credentials::helper::Action;
+use gix::credentials::program::Kind;
 use gix::credentials::protocol::{Context, Outcome};
 use gix::url::Scheme;
 use gix::{Repository, Url, prompt};
@@ -88,8 +90,20 @@ impl<'a> Login<'a> {
 
     fn ask_helpers(&self, asker: Url, context: Context) -> Option<Outcome> {
         let (mut helpers, ..) = self.repository.config_snapshot().credential_helpers(asker).ok()?;
+        helpers.programs.iter_mut().for_each(read_request_first);
         let never_prompt = prompt::Options { askpass: None, mode: prompt::Mode::Disable };
         helpers.invoke(Action::Get(context), never_prompt).ok()?
+    }
+}
+
+/// A script that only prints its answer may end before gix has written the request. Git allows
+/// that, but gix gives up on the broken pipe.
+fn read_request_first(helper: &mut Program) {
+    if let Kind::ExternalShellScript(script) | Kind::ExternalPath { path_and_args: script } =
+        &helper.kind
+    {
+        let patient = format!(r#"printf '%s\n' "$(cat)" | {{ {script} "$@"; }}"#);
+        helper.kind = Kind::ExternalShellScript(patient.into());
     }
 }
 
