@@ -1,5 +1,8 @@
 //! Which outputs a template reads, found without rendering it. A change to any other then runs nothing.
 
+use crate::filters::{self, OnMissing};
+use crate::syntax::{Piece, Word, scan, words};
+
 /// One mention of `imports`. A part that is computed, or not there, is `None` and stands for all.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Read {
@@ -9,52 +12,48 @@ pub struct Read {
     pub is_optional: bool,
 }
 
-fn is_name(c: char) -> bool {
-    c.is_alphanumeric() || "_-".contains(c)
-}
-
 /// Text with none is no template, so that a Helm or Jinja value passes as it is.
 pub fn reads(template: &str) -> Vec<Read> {
-    let (mut found, mut rest, mut is_raw) = (Vec::new(), template, false);
-    while let Some(start) = ["{{", "{%"].iter().filter_map(|opening| rest.find(opening)).min() {
-        let is_tag = rest[start..].starts_with("{%");
-        let inside = &rest[start + 2..];
-        let markup = inside.split(if is_tag { "%}" } else { "}}" }).next().unwrap_or_default();
-        match markup.trim_matches(|c: char| c == '-' || c.is_whitespace()) {
-            word @ ("raw" | "endraw") if is_tag => is_raw = word == "raw",
-            _ if is_raw => {}
-            markup => found.extend(in_markup(markup, is_tag || markup.contains("default:"))),
-        }
-        rest = if is_raw { inside } else { &inside[markup.len()..] };
-    }
-    found
+    let in_piece = |(_, piece)| match piece {
+        Piece::Text(_) => Vec::new(),
+        Piece::Tag("include", _) => vec![Read { stack: None, output: None, is_optional: true }],
+        Piece::Output(markup) | Piece::Unclosed(_, markup) => in_markup(markup, false),
+        Piece::Tag(name, markup) => in_markup(markup, name != "echo"),
+    };
+    scan(template).flat_map(in_piece).collect()
 }
 
-fn in_markup(markup: &str, is_optional: bool) -> impl Iterator<Item = Read> {
-    markup.match_indices("imports").filter_map(move |(at, word)| {
-        let (before, mut after) = (&markup[..at], &markup[at + word.len()..]);
-        if before.ends_with(|c| is_name(c) || ".'\"".contains(c)) || after.starts_with(is_name) {
-            return None;
+fn in_markup(markup: &str, is_tag: bool) -> Vec<Read> {
+    let words = words(markup);
+    let copes = |pair: &[Word]| match pair {
+        [Word::Symbol("|"), Word::Name(name)] if *name != "required" => {
+            filters::find(name).is_some_and(|it| it.on_missing != OnMissing::Spreads)
         }
-        let stack = step(&mut after);
-        let output = stack.as_ref().and_then(|_| step(&mut after));
-        Some(Read { stack, output, is_optional })
-    })
+        _ => false,
+    };
+    let is_optional = is_tag || words.windows(2).any(copes);
+    let mentions = (0..words.len()).filter(|at| words[*at] == Word::Name("imports"));
+    let read = |at: usize| {
+        let mut path = &words[at + 1..];
+        let stack = step(&mut path);
+        let output = stack.as_ref().and_then(|_| step(&mut path));
+        Read { stack, output, is_optional }
+    };
+    mentions.map(read).collect()
 }
 
 /// Takes `.name` or `["name"]` off the front.
-fn step(path: &mut &str) -> Option<String> {
-    let (name, rest) = match path.strip_prefix('.') {
-        Some(rest) => rest.split_at(rest.find(|c| !is_name(c)).unwrap_or(rest.len())),
-        None => {
-            let quoted = path.strip_prefix('[')?.trim_start();
-            let quote = quoted.chars().next().filter(|c| "'\"".contains(*c))?;
-            let (name, rest) = quoted[1..].split_once(quote)?;
-            (name, rest.trim_start().strip_prefix(']')?)
+fn step(path: &mut &[Word]) -> Option<String> {
+    let (name, rest) = match *path {
+        [Word::Key(name), rest @ ..] => (*name, rest),
+        [Word::Symbol("["), Word::Quoted(name), Word::Symbol("]"), rest @ ..] => {
+            (&name[1..name.len() - 1], rest)
         }
+        _ => return None,
     };
     *path = rest;
-    Some(name.to_owned())
+    // A map with no such key answers `size` by counting all its keys.
+    (name != "size").then(|| name.to_owned())
 }
 
 #[cfg(test)]
@@ -71,5 +70,17 @@ mod tests {
         };
         let found: Vec<_> = reads(template).into_iter().map(shown).collect();
         assert_eq!(found, ["a x false", "b/c y true", "d  true", "  false", "h i false"]);
+    }
+
+    #[test]
+    fn a_doubt_stands_for_all() {
+        let outputs =
+            |template| reads(template).into_iter().map(|it| it.output).collect::<Vec<_>>();
+        for template in ["{% include 'a' %}", "{{ imports.a.size }}", "{% liquid include 'a' %}"] {
+            assert_eq!(outputs(template), [None], "{template}");
+        }
+        for template in ["{{ (1..imports.a.n) }}", "{{ '}}' | append: imports.a.n }}"] {
+            assert_eq!(outputs(template), [Some("n".into())], "{template}");
+        }
     }
 }
