@@ -14,6 +14,11 @@ pub struct Read {
 
 /// Text with none is no template, so that a Helm or Jinja value passes as it is.
 pub fn reads(template: &str) -> Vec<Read> {
+    if template.contains("imports") { file_reads(template) } else { Vec::new() }
+}
+
+/// A file may also read through what it includes.
+pub fn file_reads(template: &str) -> Vec<Read> {
     let in_piece = |(_, piece)| match piece {
         Piece::Text(_) => Vec::new(),
         Piece::Tag("include", _) => vec![Read { stack: None, output: None, is_optional: true }],
@@ -75,10 +80,11 @@ mod tests {
     #[test]
     fn a_doubt_stands_for_all() {
         let outputs =
-            |template| reads(template).into_iter().map(|it| it.output).collect::<Vec<_>>();
+            |template| file_reads(template).into_iter().map(|it| it.output).collect::<Vec<_>>();
         for template in ["{% include 'a' %}", "{{ imports.a.size }}", "{% liquid include 'a' %}"] {
             assert_eq!(outputs(template), [None], "{template}");
         }
+        assert!(reads("{% include 'of-jinja' %}").is_empty());
         for template in ["{{ (1..imports.a.n) }}", "{{ '}}' | append: imports.a.n }}"] {
             assert_eq!(outputs(template), [Some("n".into())], "{template}");
         }
