@@ -36,6 +36,8 @@ pub enum Command {
         #[arg(short, long = "file", value_name = "PATH")]
         files: Vec<PathBuf>,
     },
+    /// Print a Liquid template, or all of a service's objects with secrets masked
+    Render(Render),
     /// Manage a Terraform Stack's providers
     #[command(subcommand)]
     Providers(ProvidersCommand),
@@ -227,6 +229,18 @@ pub struct Selection {
     /// Leave out the upstream targets that these depend on
     #[arg(long)]
     pub skip_dependencies: bool,
+}
+
+#[derive(Args)]
+pub struct Render {
+    #[arg(value_name = "FILE|SERVICE")]
+    pub what: PathBuf,
+    /// The template's data: one JSON object
+    #[arg(long, value_name = "JSON_FILE")]
+    pub data: Option<PathBuf>,
+    /// Print nothing for a missing value, as Plural does
+    #[arg(long)]
+    pub lenient: bool,
 }
 
 #[derive(Args)]

@@ -29,16 +29,31 @@ RUN release="https://github.com/pulumi/pulumi/releases/download/v${PULUMI_VERSIO
     && sha256sum --check --strict expected \
     && tar --extract --no-same-owner --file "${archive}"
 
+FROM buildpack-deps:bookworm-curl AS kubernetes
+ARG KUBECTL_VERSION=1.34.3
+ARG HELM_VERSION=4.2.0
+WORKDIR /download
+RUN architecture="$(dpkg --print-architecture)" \
+    && kubectl="https://dl.k8s.io/release/v${KUBECTL_VERSION}/bin/linux/${architecture}/kubectl" \
+    && helm="helm-v${HELM_VERSION}-linux-${architecture}.tar.gz" \
+    && curl --proto '=https' --fail --silent --show-error --location --remote-name-all \
+        "${kubectl}" "${kubectl}.sha256" "https://get.helm.sh/${helm}" "https://get.helm.sh/${helm}.sha256sum" \
+    && echo "$(cat kubectl.sha256)  kubectl" | sha256sum --check --strict \
+    && sha256sum --check --strict "${helm}.sha256sum" \
+    && chmod +x kubectl \
+    && tar --extract --no-same-owner --strip-components 1 --file "${helm}"
+
 FROM debian:bookworm-slim
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-        ansible-core ca-certificates git openssh-client python3-venv \
+        ansible-core awscli ca-certificates git openssh-client python3-venv \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --create-home tool \
     && mkdir /work
 COPY --from=opentofu /download/tofu /usr/local/bin/
 COPY --from=opentofu /download/LICENSE /usr/share/doc/opentofu/
 COPY --from=pulumi /download/pulumi/ /usr/local/bin/
+COPY --from=kubernetes /download/kubectl /download/helm /usr/local/bin/
 COPY --from=runner /source/target/release/cairn-runner /usr/local/bin/
 
 # The runner stays root so that it can start repository code as `tool`, which can then read

@@ -11,7 +11,7 @@ use cairn_model::job::Job;
 use cairn_model::plan::{AttributeChange, Plan, Shown};
 use serde_json::Value;
 
-const MASK: &str = "(sensitive)";
+pub const MASK: &str = "(sensitive)";
 /// Shorter text is everywhere, and masking it would garble the log and give it away by position.
 const SHORTEST: usize = 4;
 
@@ -81,6 +81,16 @@ impl Masks {
 
     pub fn hide(&self, text: &str) -> String {
         self.sets().all.hide(text)
+    }
+
+    /// The secrets in `value`, in the forms that they have there.
+    pub fn found_in(&self, value: &Value) -> BTreeSet<String> {
+        let (mut sets, mut found) = (self.sets(), BTreeSet::new());
+        for_each_string(value, &mut |text| {
+            let spans = sets.all.spans(text).into_iter();
+            found.extend(spans.map(|(start, end)| text[start..end].to_owned()));
+        });
+        found
     }
 
     /// For names, in which the tool allows no sensitive value but can't know of Cairn's secrets.
@@ -174,18 +184,19 @@ impl Patterns {
         }
     }
 
-    /// Overlapping secrets become one mask, so that no part of either shows.
-    fn hide(&mut self, text: &str) -> String {
+    fn spans(&mut self, text: &str) -> Vec<(usize, usize)> {
         if text.len() < SHORTEST {
-            return text.to_owned();
+            return Vec::new();
         }
         let searcher = self.searcher.get_or_insert_with(|| {
             AhoCorasick::new(&self.texts).expect("the patterns fit in memory")
         });
-        let mut spans: Vec<_> = searcher
-            .find_overlapping_iter(text)
-            .map(|found| (found.start(), found.end()))
-            .collect();
+        searcher.find_overlapping_iter(text).map(|found| (found.start(), found.end())).collect()
+    }
+
+    /// Overlapping secrets become one mask, so that no part of either shows.
+    fn hide(&mut self, text: &str) -> String {
+        let mut spans = self.spans(text);
         spans.sort_unstable();
         let (mut hidden, mut copied) = (String::with_capacity(text.len()), 0);
         for (index, (start, end)) in spans.into_iter().enumerate() {

@@ -49,7 +49,9 @@ impl Workspace {
             match lock.try_lock() {
                 Ok(()) => break slug.clone(),
                 // A plan shouldn't wait for an apply. In a drift check, another path could pass for drift.
-                Err(TryLockError::WouldBlock) if job.purpose == Purpose::Plan => {
+                Err(TryLockError::WouldBlock)
+                    if matches!(job.purpose, Purpose::Plan | Purpose::Render) =>
+                {
                     break job.attempt.to_string();
                 }
                 Err(TryLockError::WouldBlock) => {

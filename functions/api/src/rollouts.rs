@@ -37,7 +37,12 @@ pub async fn request(
         }
         // Its arguments reach the stack's secrets with no commit that anybody could review.
         Purpose::Command => require_approver(api, caller, &start.names).await?,
-        Purpose::Plan | Purpose::Drift | Purpose::Apply | Purpose::Refresh | Purpose::Reimport => {}
+        Purpose::Plan
+        | Purpose::Drift
+        | Purpose::Render
+        | Purpose::Apply
+        | Purpose::Refresh
+        | Purpose::Reimport => {}
     }
     let consent = match start.approval {
         ApprovalMode::AsDefined if start.purpose.is_upkeep() => Consent::Ask,

@@ -95,7 +95,11 @@ impl Scheduler {
             if let Some(lack) = lack(&name, &reads, &forecast) {
                 return Ok(Err(lack));
             }
-            let Upstream { outputs, reference } = all.entry(name).or_default();
+            let Upstream { outputs, names, reference } = all.entry(name).or_default();
+            if reads.wants_names && reads.optional.iter().any(|it| !forecast.known.contains_key(it))
+            {
+                names.extend(forecast.known.keys().cloned());
+            }
             outputs.extend(forecast.known.into_iter().filter(|(output, _)| reads.includes(output)));
             *reference = forecast.reference;
         }

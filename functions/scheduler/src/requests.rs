@@ -182,6 +182,7 @@ impl Scheduler {
             generation: tracked.generation,
             previous: Survey::new(),
             only_graph: request.only_graph,
+            charts: Default::default(),
         };
         let survey = match self.survey(catalog, assignment).await? {
             Ok((survey, _)) if !request.purpose.brings_code() => return Ok(survey),

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 
 use crate::Scheduler;
+use crate::charts::Charts;
 
 /// Each stack's targets, or why it can't run. Errors in here are for users.
 pub type Survey = BTreeMap<StackName, Result<StackSurvey, String>>;
@@ -84,6 +85,8 @@ pub struct Assignment {
     pub previous: Survey,
     /// Nothing will run, so no files need hashing or storing.
     pub only_graph: bool,
+    /// Those that are already known. The survey looks up the rest.
+    pub charts: Charts,
 }
 
 impl Scheduler {
@@ -91,8 +94,11 @@ impl Scheduler {
     pub(crate) async fn survey(
         &self,
         catalog: &Catalog,
-        assignment: Assignment,
+        mut assignment: Assignment,
     ) -> anyhow::Result<Result<(Survey, Option<Commit>), String>> {
+        if !assignment.only_graph {
+            self.look_up_charts(catalog, &assignment.stacks, &mut assignment.charts).await?;
+        }
         let credentials = match self.credentials(assignment.place.origin()).await? {
             Ok(credentials) => credentials,
             Err(error) => return Ok(Err(error)),
@@ -124,6 +130,7 @@ impl Scheduler {
         base_ref: String,
         head_ref: String,
     ) -> anyhow::Result<Result<MergeSurvey, String>> {
+        self.look_up_charts(catalog, &assignment.stacks, &mut assignment.charts).await?;
         let origin = assignment.place.origin().context("a merge needs a repository")?.clone();
         let credentials = match self.credentials(Some(&origin)).await? {
             Ok(credentials) => credentials,
@@ -230,7 +237,11 @@ impl<'a> Surveyor<'a> {
     fn stack(&mut self, name: &StackName) -> anyhow::Result<Result<StackSurvey, String>> {
         let stored =
             &self.catalog.stacks.get(name).context("a surveyed stack is not in the catalog")?.value;
-        let record = match self.catalog.completed(&stored.stack) {
+        let record = match self
+            .catalog
+            .completed(&stored.stack)
+            .and_then(|it| self.assignment.charts.pin(it))
+        {
             Ok(stack) => StackRecord { stack, checkout: None, ..*stored },
             Err(error) => return Ok(Err(error)),
         };
@@ -254,8 +265,8 @@ impl<'a> Surveyor<'a> {
             Cache::Used
         };
         let mut dependencies = record.stack.settings.dependencies.clone();
-        for reads in dependencies.iter_mut().filter_map(|it| it.reads.as_mut()) {
-            reads.all |= capture.reads_any_output;
+        for Dependency { on, reads } in &mut dependencies {
+            reads.iter_mut().for_each(|reads| capture.outputs_read.add_to(&on.stack, reads));
         }
         let mut units = BTreeMap::new();
         for found in &capture.units {
@@ -346,7 +357,7 @@ fn fingerprint(
         .field(catalog.supplied_values(stack)?);
     for (store, keys) in &unit.stores {
         for key in keys {
-            hasher.field(catalog.secret_key(stack, store, key)?);
+            hasher.field(catalog.secret_key(&stack.reference(store), key)?);
         }
     }
     Ok(hasher.finish())

@@ -11,6 +11,7 @@ use cairn_store::{Catalog, Stored, TrackedRef, Transaction, retrying};
 use jiff::SignedDuration;
 
 use crate::Scheduler;
+use crate::charts::Charts;
 use crate::graph::{Cause, GraphBuilder};
 use crate::survey::{Assignment, Place, Survey};
 
@@ -40,7 +41,10 @@ fn definitions_digest(catalog: &Catalog, stacks: &[StackName]) -> Digest {
         catalog.clusters.iter().map(|(name, cluster)| (name, &cluster.value)).collect();
     let steps: Vec<_> =
         catalog.stack_definitions.iter().map(|(name, it)| (name, &it.value)).collect();
-    Digest::of_json(&(revisions, secrets, config_maps, clusters, steps))
+    let contexts: Vec<_> = catalog.contexts.iter().map(|(name, it)| (name, &it.value)).collect();
+    let charts: Vec<_> =
+        catalog.helm_repositories.iter().map(|(name, it)| (name, &it.value)).collect();
+    Digest::of_json(&(revisions, secrets, config_maps, clusters, steps, contexts, charts))
 }
 
 fn may_name(tracked: &str, pushed: &str) -> bool {
@@ -145,8 +149,15 @@ impl Scheduler {
         let failures = tracked.failures.take();
         tracked.poll_at = poll_in(interval);
 
+        let mut charts = Charts::default();
+        self.look_up_charts(catalog, &stacks, &mut charts).await?;
+        let versions = charts.or_else(&tracked.charts);
+
         let error = match self.head(origin).await? {
-            Ok(head) if tracked.seen == Some((head.clone(), definitions)) => {
+            Ok(head)
+                if tracked.seen == Some((head.clone(), definitions))
+                    && tracked.charts == versions =>
+            {
                 return Ok(Graph::default());
             }
             Ok(_) => {
@@ -159,6 +170,7 @@ impl Scheduler {
                     generation: tracked.generation,
                     previous: previous.clone(),
                     only_graph: false,
+                    charts,
                 };
                 match self.survey(catalog, assignment).await? {
                     Ok((survey, commit)) => {
@@ -168,6 +180,7 @@ impl Scheduler {
                             .zip(commit.as_ref())
                             .is_some_and(|((seen, _), head)| *seen != head.id);
                         tracked.seen = commit.map(|commit| (commit.id, definitions));
+                        tracked.charts = versions;
                         tracked.survey = Some(self.store.put_document(&survey).await?);
                         return self.changes(catalog, &previous, survey, is_pushed).await;
                     }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use cairn_model::definition::Stack;
+use cairn_model::definition::{Cluster, Definitions, Stack};
+use cairn_model::service::{Chart, ChartRepository};
 use cairn_model::{ObjectRef, StackName};
 
 use crate::diagnostic::{Diagnostic, Errors, Location, Report};
@@ -34,8 +35,26 @@ impl Collection {
         let mut claim = |what| claim(&mut self.places, &document, what);
         match kind {
             Kind::InfrastructureStack => {
-                let (name, stack) = kinds::stack(&document, dialect)?;
+                let (name, stack, published) = kinds::stack(&document, dialect)?;
+                for (name, context) in published {
+                    claim(format!("the context {name}"))?;
+                    definitions.contexts.insert(name, context);
+                }
                 add_stack(&mut self.loaded, &mut self.places, &document, name, stack)?;
+            }
+            Kind::ServiceDeployment => {
+                let (name, stack) = kinds::service(&document, dialect)?;
+                add_stack(&mut self.loaded, &mut self.places, &document, name, stack)?;
+            }
+            Kind::ServiceContext => {
+                let (name, context) = kinds::service_context(&document)?;
+                claim(format!("the context {name}"))?;
+                definitions.contexts.insert(name, context);
+            }
+            Kind::HelmRepository => {
+                let (name, repository) = kinds::helm_repository(&document)?;
+                claim(describe(kind, &name))?;
+                definitions.helm_repositories.insert(name, repository);
             }
             Kind::GitRepository => {
                 let (name, repository) = kinds::repository(&document)?;
@@ -87,13 +106,42 @@ impl Collection {
 
     /// The Secrets and ConfigMaps that the definitions so far refer to.
     pub fn data_references(&self) -> BTreeSet<(Kind, ObjectRef)> {
-        let definitions = &self.loaded.definitions;
-        let credentials = definitions.repositories.values().filter_map(|it| it.credentials.clone());
-        let secrets = definitions.stacks.values().flat_map(|stack| stack.secrets());
-        let config_maps = definitions.stacks.values().flat_map(|stack| stack.config_maps());
-        (secrets.chain(credentials).map(|name| (Kind::Secret, name)))
+        let Definitions { repositories, helm_repositories, clusters, contexts, stacks, .. } =
+            &self.loaded.definitions;
+        let kubeconfigs = clusters.values().flat_map(|Cluster { kubernetes, .. }| {
+            kubernetes.kubeconfig.iter().chain(&kubernetes.preview_kubeconfig)
+        });
+        let secrets = (repositories.values().flat_map(|it| it.credentials.clone()))
+            .chain(helm_repositories.values().flat_map(|it| it.credentials.clone()))
+            .chain(kubeconfigs.map(|it| it.secret.clone()))
+            .chain(contexts.values().flat_map(|it| it.secret.clone()))
+            .chain(stacks.values().flat_map(Stack::secrets));
+        let config_maps = (stacks.values().flat_map(Stack::config_maps))
+            .chain(contexts.values().flat_map(|it| it.config_maps.clone()));
+        (secrets.map(|name| (Kind::Secret, name)))
             .chain(config_maps.map(|name| (Kind::ConfigMap, name)))
             .collect()
+    }
+
+    /// Whether a service names this HelmRepository, and nothing has defined it yet.
+    pub fn lacks_helm_repository(&self, name: &ObjectRef) -> bool {
+        let definitions = &self.loaded.definitions;
+        let mut charts = (definitions.stacks.values())
+            .filter_map(|stack| Some(&stack.settings.tool.service()?.helm.as_ref()?.chart));
+        !definitions.helm_repositories.contains_key(name)
+            && charts.any(|chart| {
+                matches!(chart, Chart::Published { repository: ChartRepository::Named(it), .. } if it == name)
+            })
+    }
+
+    /// Whether the file is one of a service's, and so meant for Kubernetes.
+    pub fn is_manifest(&self, file: &Path) -> bool {
+        let stacks = self.loaded.definitions.stacks.values();
+        let mut services = stacks.filter(|it| it.settings.tool.service().is_some());
+        services.any(|Stack { source, .. }| {
+            !source.folder.is_top()
+                && file.ancestors().any(|it| it.ends_with(source.folder.as_str()))
+        })
     }
 
     pub fn finish(self) -> Result<Loaded, Errors> {
@@ -135,6 +183,16 @@ fn add_stack(
     name: StackName,
     stack: Stack,
 ) -> Option<()> {
+    let is_service = |stack: &Stack| stack.settings.tool.service().is_some();
+    if let Some((first, place)) =
+        loaded.definitions.stacks.get(&name).zip(loaded.locations.get(&name))
+        && (is_service(first) || is_service(&stack))
+    {
+        return document.fail(format_args!(
+            "has the name {name}, as {place} does, and stacks and services share their names; \
+             give the service another metadata.name, and keep this one as its spec.name"
+        ));
+    }
     claim(places, document, format!("the stack {name}"))?;
     loaded.locations.insert(name.clone(), document.location());
     loaded.definitions.stacks.insert(name, stack);

@@ -9,10 +9,14 @@ use crate::yaml::Node;
 const CAIRN: &str = "cairn/v1";
 const PLURAL: &str = "deployments.plural.sh/v1alpha1";
 const KUBERNETES: &str = "v1";
+const FLUX_GROUP: &str = "source.toolkit.fluxcd.io/";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Kind {
     InfrastructureStack,
+    ServiceDeployment,
+    ServiceContext,
+    HelmRepository,
     GitRepository,
     Cluster,
     StackDefinition,
@@ -21,8 +25,11 @@ pub(crate) enum Kind {
     ConfigMap,
 }
 
-const KINDS: [(&str, Kind); 7] = [
+const KINDS: [(&str, Kind); 10] = [
     ("InfrastructureStack", Kind::InfrastructureStack),
+    ("ServiceDeployment", Kind::ServiceDeployment),
+    ("ServiceContext", Kind::ServiceContext),
+    ("HelmRepository", Kind::HelmRepository),
     ("GitRepository", Kind::GitRepository),
     ("Cluster", Kind::Cluster),
     ("StackDefinition", Kind::StackDefinition),
@@ -100,8 +107,17 @@ impl Glance {
     }
 }
 
+/// Plural's `helm.repository` names one of these.
+pub(crate) fn is_flux_repository(node: &Node) -> bool {
+    node.peek_text("apiVersion").is_some_and(|it| it.starts_with(FLUX_GROUP))
+        && node.peek_text("kind") == Some("HelmRepository")
+}
+
 /// The dialect and kind of a document that Cairn loads.
 pub(crate) fn header(document: &Field) -> Option<(Dialect, Kind)> {
+    if is_flux_repository(document.node) {
+        return Some((Dialect::Kubernetes, Kind::HelmRepository));
+    }
     let entries = document.entries_naming(|name| matches!(name, "apiVersion" | "kind"))?;
     let field = |name: &str| {
         let found = entries.iter().find(|(key, _)| *key == name).map(|(_, field)| field);

@@ -38,6 +38,10 @@ impl YamlFile {
         self.values("type").any(|(_, value)| value.eq_ignore_ascii_case("pulumi"))
     }
 
+    pub fn mentions_flux(&self) -> bool {
+        self.lowercase.contains("source.toolkit.fluxcd.io")
+    }
+
     pub fn documents(&self) -> Result<Vec<Rc<Node>>, Diagnostic> {
         let at = |line, message| Diagnostic {
             location: Location { file: self.path.clone(), line },

@@ -10,7 +10,7 @@ use ignore::WalkBuilder;
 use ignore::overrides::OverrideBuilder;
 
 use crate::collection::Collection;
-use crate::document::{Glance, Kind, peek_reference};
+use crate::document::{Glance, Kind, is_flux_repository, peek_reference};
 use crate::file::YamlFile;
 use crate::yaml::{Node, Value};
 use crate::{Diagnostic, Errors, Loaded, Location, garden};
@@ -53,7 +53,7 @@ impl Search {
         if let Err(error) = dir.read_dir() {
             return self.collection.error(unreadable(dir, &error));
         }
-        let mut with_data = Vec::new();
+        let (mut with_data, mut of_flux) = (Vec::new(), Vec::new());
         let (of_garden, paths): (Vec<_>, Vec<_>) =
             yaml_files(dir).into_iter().partition(|path| garden::is_garden_file(path));
         let of_garden: Vec<_> =
@@ -65,21 +65,38 @@ impl Search {
         for path in paths {
             // A file that this user may not read, such as a container's, isn't theirs to run.
             let Ok(file) = YamlFile::read(&path) else { continue };
+            if file.mentions_flux() {
+                of_flux.push(path.clone());
+            }
             if !self.take_definitions(&file) && file.may_hold_data() {
                 with_data.push(path);
             }
         }
-        let wanted = match data {
-            Data::All => None,
-            Data::Referenced(secrets) => {
-                let mut wanted = self.collection.data_references();
-                wanted.extend(secrets.iter().map(|name| (Kind::Secret, name.clone())));
-                Some(wanted)
+        for file in of_flux.iter().filter_map(|path| YamlFile::read(path).ok()) {
+            self.take_flux_repositories(&file);
+        }
+        let mut wanted = self.collection.data_references();
+        if let Data::Referenced(secrets) = data {
+            wanted.extend(secrets.iter().map(|name| (Kind::Secret, name.clone())));
+        }
+        for path in with_data {
+            let takes_all = matches!(data, Data::All) && !self.collection.is_manifest(&path);
+            if (takes_all || !wanted.is_empty())
+                && let Ok(file) = YamlFile::read(&path)
+            {
+                self.take_data(&file, (!takes_all).then_some(&wanted));
             }
-        };
-        if wanted.as_ref().is_none_or(|wanted| !wanted.is_empty()) {
-            for file in with_data.iter().filter_map(|path| YamlFile::read(path).ok()) {
-                self.take_data(&file, wanted.as_ref());
+        }
+    }
+
+    /// Only those that services name, since the others are Flux's own business.
+    fn take_flux_repositories(&mut self, file: &YamlFile) {
+        for document in items(&file.documents().unwrap_or_default()) {
+            if is_flux_repository(document)
+                && peek_reference(document)
+                    .is_some_and(|it| self.collection.lacks_helm_repository(&it))
+            {
+                self.collection.add(&file.path, document);
             }
         }
     }

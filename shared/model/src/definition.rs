@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::drift::{Cron, IgnoreRule};
 use crate::imports::Dependency;
 use crate::people::Approvers;
+use crate::service::{HelmRepository, Kubernetes, ServiceContext};
 use crate::tool::{CustomRun, StackDefinition, Tool};
 use crate::{GitUrl, Name, ObjectRef, RepoPath, SecretData, StackName};
 
@@ -28,6 +29,9 @@ pub struct Definitions {
     pub secrets: BTreeMap<ObjectRef, SecretData>,
     pub stack_definitions: BTreeMap<ObjectRef, StackDefinition>,
     pub custom_runs: BTreeMap<ObjectRef, CustomRun>,
+    pub helm_repositories: BTreeMap<ObjectRef, HelmRepository>,
+    pub contexts: BTreeMap<Name, ServiceContext>,
+    /// Services too.
     pub stacks: BTreeMap<StackName, Stack>,
 }
 
@@ -50,7 +54,7 @@ pub struct ConfigMap {
     pub data: BTreeMap<String, String>,
 }
 
-/// Where runs execute. Whatever is absent comes from the installation's defaults.
+/// Where runs execute, and where services go. Whatever is absent comes from the installation's defaults.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Cluster {
@@ -58,6 +62,7 @@ pub struct Cluster {
     /// Tasks at a time. A cluster that states none shares the default cluster's budget.
     pub max_tasks: Option<u32>,
     pub task: TaskSettings,
+    pub kubernetes: Kubernetes,
 }
 
 impl Cluster {
@@ -138,7 +143,7 @@ impl Stack {
         ObjectRef { namespace: self.namespace.clone(), name: name.clone() }
     }
 
-    /// The Secrets that its environment and files name.
+    /// The Secrets that its environment and files name, and those of a service.
     pub fn secrets(&self) -> BTreeSet<ObjectRef> {
         let in_environment =
             self.settings.environment.iter().filter_map(|variable| match &variable.value {
@@ -146,7 +151,15 @@ impl Stack {
                 _ => None,
             });
         let in_files = self.settings.files.iter().map(|mount| &mount.secret);
-        in_environment.chain(in_files).map(|name| self.reference(name)).collect()
+        let named = in_environment.chain(in_files).map(|name| self.reference(name));
+        named.chain(self.service_secrets()).collect()
+    }
+
+    pub fn service_secrets(&self) -> BTreeSet<ObjectRef> {
+        let Some(service) = self.settings.tool.service() else { return BTreeSet::new() };
+        let mut secrets = service.secrets(&self.namespace);
+        secrets.extend(service.resolved.cluster.kubeconfig.iter().map(|it| it.secret.clone()));
+        secrets
     }
 
     pub fn config_maps(&self) -> BTreeSet<ObjectRef> {
@@ -154,7 +167,9 @@ impl Stack {
             ValueSource::ConfigMap(key) => Some(self.reference(&key.name)),
             _ => None,
         });
-        named.collect()
+        let helm = self.settings.tool.service().and_then(|service| service.helm.as_ref());
+        let of_helm = helm.into_iter().flat_map(|helm| &helm.values_config_map);
+        named.chain(of_helm.map(|key| self.reference(&key.name))).collect()
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Reads {
     pub all: bool,
     pub required: BTreeSet<String>,
     pub optional: BTreeSet<String>,
+    /// The reader reports a missing output itself, with the name of the nearest one.
+    pub wants_names: bool,
 }
 
 impl Reads {
@@ -84,6 +86,8 @@ pub fn upstreams(imports: &[Import]) -> BTreeSet<TargetName> {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Upstream {
     pub outputs: BTreeMap<String, Output>,
+    /// The names of all its outputs, when one that is read isn't there and may be misspelt.
+    pub names: BTreeSet<String>,
     /// The name by which Pulumi's stack references know it.
     pub reference: Option<String>,
 }

@@ -11,7 +11,7 @@ use crate::plan::{Counts, Verdict};
 use crate::run::Purpose;
 use crate::snapshot::Snapshot;
 use crate::target::{Footprint, Setup, StateVersion};
-use crate::{Attempt, Digest, Name, SecretData, SecretValue, TargetName};
+use crate::{Attempt, Digest, Name, ObjectRef, SecretData, SecretValue, TargetName};
 
 /// The runner's environment: where the API is, and the token with which to claim the job.
 pub const URL_VARIABLE: &str = "CAIRN_URL";
@@ -43,6 +43,8 @@ pub struct Job {
     /// Each mount path's files.
     pub mounts: Vec<(String, SecretData)>,
     pub stores: BTreeMap<Name, SecretData>,
+    /// Those that a service reads, which may be in its cluster's or its contexts' namespaces.
+    pub service_secrets: BTreeMap<ObjectRef, SecretData>,
     pub upstream: UpstreamOutputs,
     pub state: Option<StateVersion>,
     pub footprint: Option<Footprint>,

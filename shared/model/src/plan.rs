@@ -16,6 +16,9 @@ pub struct Plan {
     /// What else a reviewer should know of it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// All that a render has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub manifests: Option<String>,
 }
 
 impl Plan {
@@ -192,4 +195,6 @@ pub struct Verdict {
     pub approved_by: Option<String>,
     /// The reason of each check that failed.
     pub reasons: Vec<String>,
+    /// The tool finds it so hazardous that neither a rule nor the definition may approve it.
+    pub needs_person: bool,
 }

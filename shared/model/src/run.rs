@@ -121,12 +121,14 @@ pub enum Purpose {
     Reimport,
     /// A CustomStackRun.
     Command,
+    /// Prints a service's objects, without asking its cluster anything.
+    Render,
 }
 
 impl Purpose {
     /// It takes no lock and can never be applied.
     pub fn only_plans(self) -> bool {
-        matches!(self, Self::Plan | Self::Preview | Self::Drift)
+        matches!(self, Self::Plan | Self::Preview | Self::Drift | Self::Render)
     }
 
     /// It takes the lock, but brings no code to the target, and so supersedes nothing.
@@ -150,6 +152,7 @@ impl fmt::Display for Purpose {
             Self::Refresh => "refresh",
             Self::Reimport => "reimport",
             Self::Command => "command",
+            Self::Render => "render",
         })
     }
 }

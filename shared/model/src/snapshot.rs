@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::definition::{Previews, Stack, ValueSource};
 use crate::imports::Import;
-use crate::tool::Commands;
+use crate::service::Kubernetes;
+use crate::tool::{Commands, Tool};
 use crate::{Digest, Name, RemoteKey, RepoPath, TargetName};
 
 /// One target's definition and files. Stored under its own digest.
@@ -54,22 +55,40 @@ impl Snapshot {
         settings
             .files
             .retain(|own| previews.files.iter().all(|it| it.mount_path != own.mount_path));
+        let mut kubeconfig = None;
+        if let Some(cluster) = self.kubernetes() {
+            kubeconfig = cluster.preview_kubeconfig.take();
+            cluster.kubeconfig.take_if(|_| kubeconfig.is_some());
+        }
         let needed = self.stack.secrets().into_iter().map(|it| it.name).chain(self.stores.clone());
         let unmarked: BTreeSet<String> = needed
             .filter(|name| !previews.secrets.contains(name))
             .map(|it| it.to_string())
             .collect();
         if !unmarked.is_empty() {
+            let instead = match self.kubernetes() {
+                Some(_) => "another kubeconfig in the Cluster's kubernetes.previewKubeconfigRef",
+                None => "other values in pullRequests.environment and pullRequests.files",
+            };
             return Err(format!(
                 "its plan needs Secrets that are not marked for previews: {}. In the stack's \
-                 definition, list them in pullRequests.secrets, or give previews other values in \
-                 pullRequests.environment and pullRequests.files",
+                 definition, list them in pullRequests.secrets, or give previews {instead}",
                 Vec::from_iter(unmarked).join(", ")
             ));
+        }
+        if let Some(cluster) = self.kubernetes() {
+            cluster.kubeconfig = kubeconfig.or(cluster.kubeconfig.take());
         }
         self.stack.settings.environment.extend(previews.environment.iter().cloned());
         self.stack.settings.files.extend(previews.files.iter().cloned());
         Ok(self)
+    }
+
+    fn kubernetes(&mut self) -> Option<&mut Kubernetes> {
+        match &mut self.stack.settings.tool {
+            Tool::Service(service) => Some(&mut service.resolved.cluster),
+            _ => None,
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::definition::{Hook, Stage};
 use crate::run::Purpose;
+use crate::service::{Chart, Service};
 use crate::{ObjectRef, StackName};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +22,7 @@ pub enum Tool {
         definition: ObjectRef,
         steps: Steps,
     },
+    Service(Box<Service>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +32,7 @@ pub enum ToolKind {
     Pulumi,
     Ansible,
     Custom,
+    Service,
 }
 
 impl ToolKind {
@@ -37,6 +40,7 @@ impl ToolKind {
         match purpose {
             Purpose::Refresh => self.has_state(),
             Purpose::Reimport => self == Self::Pulumi,
+            Purpose::Render => self == Self::Service,
             _ => true,
         }
     }
@@ -54,6 +58,14 @@ impl Tool {
             Self::Pulumi(_) => ToolKind::Pulumi,
             Self::Ansible(_) => ToolKind::Ansible,
             Self::Custom { .. } => ToolKind::Custom,
+            Self::Service(_) => ToolKind::Service,
+        }
+    }
+
+    pub fn service(&self) -> Option<&Service> {
+        match self {
+            Self::Service(service) => Some(service),
+            _ => None,
         }
     }
 
@@ -61,6 +73,13 @@ impl Tool {
     pub fn words(&self) -> Vec<&String> {
         match self {
             Self::Terraform => Vec::new(),
+            Self::Service(service) => {
+                let of_helm = service.helm.iter().flat_map(|helm| {
+                    let chart = if let Chart::Folder(it) = &helm.chart { Some(it) } else { None };
+                    helm.values_files.iter().chain(chart)
+                });
+                of_helm.chain(service.kustomize.iter().map(|it| &it.path)).collect()
+            }
             Self::Pulumi(pulumi) => pulumi.varfiles.iter().collect(),
             Self::Ansible(it) => {
                 let files =

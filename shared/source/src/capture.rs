@@ -12,7 +12,7 @@ use cairn_model::rollout::Group;
 use cairn_model::tool::Tool;
 use cairn_model::{Digest, Name, StackName};
 
-use crate::reads::Reads;
+use crate::reads::{OutputsRead, Reads};
 use crate::stacks;
 use crate::tree::{Found, Node, Tree};
 
@@ -25,12 +25,30 @@ pub struct Capture {
     pub unparsable: BTreeSet<String>,
     /// Its result depends on something that no hash covers, such as a module on a branch.
     pub is_volatile: bool,
-    /// Which outputs of its imports it reads can't be told from its definition.
-    pub reads_any_output: bool,
+    pub outputs_read: OutputsRead,
     pub units: Vec<Unit>,
     pub publications: BTreeMap<String, Publication>,
     /// What the archive holds, with everything below.
     pub(crate) listing: Vec<Rc<Node>>,
+}
+
+impl Capture {
+    fn of_nothing() -> Self {
+        let files = Digest::of("");
+        let (declared, unparsable, is_volatile, outputs_read, publications, listing) =
+            Default::default();
+        let units = vec![Unit::plain(files)];
+        Self {
+            files,
+            declared,
+            unparsable,
+            is_volatile,
+            outputs_read,
+            units,
+            publications,
+            listing,
+        }
+    }
 }
 
 impl fmt::Debug for Capture {
@@ -74,31 +92,23 @@ impl Unit {
 impl Tree {
     /// Only a stack's units and their links, with hashes that mean nothing.
     pub fn outline(&self, source: &Source, settings: &Settings) -> Result<Capture> {
-        let files = Digest::of("");
-        let (units, publications) = match self.find(Path::new(source.workdir.as_str()))?.0 {
+        match self.find(Path::new(source.workdir.as_str()))?.0 {
             Found::Node(folder)
                 if settings.tool == Tool::Terraform && stacks::is_stack(self, &folder)? =>
             {
-                stacks::outline(self, &folder, &[])?
+                let (units, publications) = stacks::outline(self, &folder, &[])?;
+                Ok(Capture { units, publications, ..Capture::of_nothing() })
             }
-            Found::Node(_) => (vec![Unit::plain(files)], BTreeMap::new()),
-            _ => return self.capture(source, settings),
-        };
-        let (declared, unparsable, listing) = Default::default();
-        Ok(Capture {
-            files,
-            declared,
-            unparsable,
-            is_volatile: false,
-            reads_any_output: false,
-            units,
-            publications,
-            listing,
-        })
+            Found::Node(_) => Ok(Capture::of_nothing()),
+            _ => self.capture(source, settings),
+        }
     }
 
     /// Works out what a stack reads, without evaluating HCL. `docs/definitions.md` has the rules.
     pub fn capture(&self, source: &Source, settings: &Settings) -> Result<Capture> {
+        if settings.tool.service().is_some_and(|service| !service.has_files) {
+            return Ok(Capture::of_nothing());
+        }
         let reads = Reads::of(self, source, settings)?;
         let mut listing = reads.outermost();
         let mut deciding = listing.clone();
@@ -120,7 +130,7 @@ impl Tree {
             declared: reads.declared,
             unparsable: reads.unparsable,
             is_volatile: reads.is_volatile,
-            reads_any_output: reads.reads_any_output,
+            outputs_read: reads.outputs,
             units,
             publications,
             listing,

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use cairn_model::definition::{
-    Cluster, ClusterChoice, ConfigMap, Origin, Repository, RepositoryChoice, Stack, ValueSource,
+    Cluster, ClusterChoice, ConfigMap, KeyRef, Origin, Repository, RepositoryChoice, Stack,
+    ValueSource,
 };
+use cairn_model::service::{HelmRepository, SecretKey, ServiceContext};
 use cairn_model::tool::{CustomRun, StackDefinition, Tool};
 use cairn_model::{Digest, Hasher, Name, ObjectRef, StackName};
 
@@ -18,6 +20,8 @@ pub struct Catalog {
     pub config_maps: BTreeMap<ObjectRef, Stored<ConfigMap>>,
     pub stack_definitions: BTreeMap<ObjectRef, Stored<StackDefinition>>,
     pub custom_runs: BTreeMap<ObjectRef, Stored<CustomRun>>,
+    pub helm_repositories: BTreeMap<ObjectRef, Stored<HelmRepository>>,
+    pub contexts: BTreeMap<Name, Stored<ServiceContext>>,
     pub secrets: BTreeMap<ObjectRef, Stored<SecretRecord>>,
 }
 
@@ -36,8 +40,13 @@ impl Store {
         }
         // Stacks first: `sync` writes them last, so whatever they refer to is there by then.
         let stacks = all(self).await?;
-        let (repositories, clusters, config_maps, stack_definitions, custom_runs, secrets) =
-            tokio::try_join!(all(self), all(self), all(self), all(self), all(self), all(self))?;
+        let (
+            (repositories, clusters, config_maps, secrets),
+            (stack_definitions, custom_runs, helm_repositories, contexts),
+        ) = tokio::try_join!(
+            async { tokio::try_join!(all(self), all(self), all(self), all(self)) },
+            async { tokio::try_join!(all(self), all(self), all(self), all(self)) }
+        )?;
         Ok(Catalog {
             stacks,
             repositories,
@@ -45,6 +54,8 @@ impl Store {
             config_maps,
             stack_definitions,
             custom_runs,
+            helm_repositories,
+            contexts,
             secrets,
         })
     }
@@ -82,7 +93,7 @@ impl Catalog {
         Ok(Some(Origin { repository, git_ref: stack.source.git_ref.clone() }))
     }
 
-    /// With its StackDefinition's steps, hooks and image, if it has one.
+    /// With its StackDefinition's steps, hooks and image, or all that a service refers to.
     pub fn completed(&self, stack: &Stack) -> Result<Stack, String> {
         let mut stack = stack.clone();
         let settings = &mut stack.settings;
@@ -94,6 +105,7 @@ impl Catalog {
             settings.hooks.splice(..0, definition.hooks);
             settings.image = settings.image.take().or(definition.image);
         }
+        self.complete_service(&mut stack)?;
         Ok(stack)
     }
 
@@ -131,48 +143,51 @@ impl Catalog {
         })
     }
 
-    /// Changes when a value does that the stack's environment or files take from a Secret or ConfigMap.
+    /// Changes when a value does that the stack takes from a Secret or ConfigMap.
     pub fn supplied_values(&self, stack: &Stack) -> Result<Digest, String> {
         let mut hasher = Hasher::default();
         for variable in &stack.settings.environment {
             match &variable.value {
                 ValueSource::Literal(_) => {}
                 ValueSource::Secret(key) => {
-                    hasher.field(self.secret_key(stack, &key.name, &key.key)?);
+                    hasher.field(self.secret_key(&stack.reference(&key.name), &key.key)?);
                 }
                 ValueSource::ConfigMap(key) => {
-                    let name = stack.reference(&key.name);
-                    let value =
-                        self.config_maps.get(&name).and_then(|map| map.value.data.get(&key.key));
-                    hasher.field(value.ok_or_else(|| {
-                        format!("there is no ConfigMap {name} with the key {}", key.key)
-                    })?);
+                    hasher.field(self.config_map_value(stack, key)?);
                 }
             }
         }
         for mount in &stack.settings.files {
-            hasher.field(Digest::of_json(&self.secret(stack, &mount.secret, "KEY")?.keys));
+            hasher
+                .field(Digest::of_json(&self.secret(&stack.reference(&mount.secret), "KEY")?.keys));
+        }
+        if let Some(service) = stack.settings.tool.service() {
+            for name in service.secrets(&stack.namespace) {
+                hasher.field(Digest::of_json(&self.secret(&name, "KEY")?.keys));
+            }
+            if let Some(SecretKey { secret, key }) = &service.resolved.cluster.kubeconfig {
+                hasher.field(self.secret_key(secret, key)?);
+            }
         }
         Ok(hasher.finish())
     }
 
-    pub fn secret_key(&self, stack: &Stack, name: &Name, key: &str) -> Result<Digest, String> {
-        self.secret(stack, name, key)?.keys.get(key).copied().ok_or_else(|| {
-            let name = stack.reference(name);
+    pub(crate) fn config_map_value(&self, stack: &Stack, key: &KeyRef) -> Result<&String, String> {
+        let name = stack.reference(&key.name);
+        let value = self.config_maps.get(&name).and_then(|map| map.value.data.get(&key.key));
+        value.ok_or_else(|| format!("there is no ConfigMap {name} with the key {}", key.key))
+    }
+
+    pub fn secret_key(&self, name: &ObjectRef, key: &str) -> Result<Digest, String> {
+        self.secret(name, key)?.keys.get(key).copied().ok_or_else(|| {
             format!(
                 "the Secret {name} has no key {key}; add it with `cairn secret set {name} {key}`"
             )
         })
     }
 
-    fn secret(
-        &self,
-        stack: &Stack,
-        name: &Name,
-        wanted_key: &str,
-    ) -> Result<&SecretRecord, String> {
-        let name = stack.reference(name);
-        let found = self.secrets.get(&name).map(|secret| &secret.value);
+    fn secret(&self, name: &ObjectRef, wanted_key: &str) -> Result<&SecretRecord, String> {
+        let found = self.secrets.get(name).map(|secret| &secret.value);
         found.ok_or_else(|| format!("the Secret {name} does not exist; create it with `cairn secret set {name} {wanted_key}`"))
     }
 }

@@ -12,11 +12,12 @@ use cairn_model::people::User;
 use cairn_model::pull::{PullId, PullRequest};
 use cairn_model::rollout::Rollout;
 use cairn_model::run::Run;
+use cairn_model::service::{HelmRepository, ServiceContext};
 use cairn_model::snapshot::Checkout;
 use cairn_model::target::Target;
 use cairn_model::tool::{CustomRun, StackDefinition};
 use cairn_model::{
-    Digest, ObjectRef, RemoteKey, RolloutId, RunId, StackName, TargetName, UserName,
+    Digest, Name, ObjectRef, RemoteKey, RolloutId, RunId, StackName, TargetName, UserName,
 };
 use cairn_ports::Key;
 use jiff::Timestamp;
@@ -61,6 +62,8 @@ records! {
     ConfigMap: "config-map" by ObjectRef;
     StackDefinition: "stack-definition" by ObjectRef;
     CustomRun: "custom-run" by ObjectRef;
+    HelmRepository: "helm-repository" by ObjectRef;
+    ServiceContext: "context" by Name;
     SecretRecord: "secret" by ObjectRef;
     UserRecord: "user" by UserName;
     TokenRecord: "token" by Digest;
@@ -145,6 +148,8 @@ pub struct TrackedRef {
     /// The definitions with which fetching last failed, and how often in a row.
     pub failures: Option<(Digest, u32)>,
     pub poll_at: Option<Timestamp>,
+    /// What its services' ranges of chart versions last came to, for when a repository is down.
+    pub charts: BTreeMap<Digest, String>,
 }
 
 impl TrackedRef {

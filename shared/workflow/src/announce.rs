@@ -31,7 +31,7 @@ impl Decision {
         if run.is_announced && was != Some(status) {
             match run.phase {
                 // Whoever asked for these two is shown how they went.
-                _ if matches!(run.purpose, Purpose::Plan | Purpose::Preview) => {}
+                _ if matches!(run.purpose, Purpose::Plan | Purpose::Preview | Purpose::Render) => {}
                 Phase::Settled(Status::Failed) => topics.push(Topic::Failed { run: self.id() }),
                 Phase::Held => topics.push(Topic::Held { run: self.id() }),
                 _ => {}

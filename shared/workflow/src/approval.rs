@@ -123,6 +123,7 @@ impl Decision {
         };
         match (&self.run.trigger, &self.run.consent, work.approval) {
             (.., Some(true)) => Ok(None),
+            _ if round.verdict.needs_person => Ok(None),
             (Trigger::Repair(repair), ..) if repair.auto_approve => {
                 // Otherwise it would also undo what the ignore rules say is to be left alone.
                 if self.run.rounds.len() > 1 || round.shown != repair.changes {

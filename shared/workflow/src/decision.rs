@@ -37,6 +37,7 @@ impl Decision {
         let newest = match self.run.purpose {
             Purpose::Plan
             | Purpose::Preview
+            | Purpose::Render
             | Purpose::Refresh
             | Purpose::Reimport
             | Purpose::Command => None,

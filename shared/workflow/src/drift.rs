@@ -76,7 +76,11 @@ impl Decision {
     pub(crate) fn matches_code(&mut self, work: Work) {
         let is_adopted = self.target.footprint.is_none() && work.removal.is_none();
         match self.run.purpose {
-            Purpose::Preview | Purpose::Refresh | Purpose::Reimport | Purpose::Command => return,
+            Purpose::Preview
+            | Purpose::Render
+            | Purpose::Refresh
+            | Purpose::Reimport
+            | Purpose::Command => return,
             Purpose::Drift if work.drift_check.is_some() => {}
             Purpose::Plan if !is_adopted => return,
             Purpose::Drift | Purpose::Plan => self.target.baseline = Some(work),

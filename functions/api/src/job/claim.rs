@@ -10,7 +10,7 @@ use cairn_model::imports::UpstreamOutputs;
 use cairn_model::job::{Claim, Job, Variable};
 use cairn_model::run::{Purpose, Trigger};
 use cairn_model::snapshot::Snapshot;
-use cairn_model::{Digest, Name, SecretData, SecretValue};
+use cairn_model::{Digest, Name, ObjectRef, SecretData, SecretValue};
 use cairn_store::keys;
 use cairn_workflow::{Event, Outcome, consults_rules};
 
@@ -40,7 +40,10 @@ pub async fn claim(api: State, parts: Parts, Json(claim): Json<Claim>) -> Reply<
             "{heir} now has the backend of {}, so its resources are not destroyed",
             target.name
         )),
-        None => Supplies::gather(&api, &snapshot).await?,
+        None => {
+            let renders = run.purpose != Purpose::Destroy && work.removal.is_none();
+            Supplies::gather(&api, &snapshot, renders).await?
+        }
     };
     let supplies = match supplies {
         Ok(supplies) => supplies,
@@ -76,6 +79,7 @@ pub async fn claim(api: State, parts: Parts, Json(claim): Json<Claim>) -> Reply<
         environment: supplies.environment,
         mounts: supplies.mounts,
         stores: supplies.stores,
+        service_secrets: supplies.service_secrets,
         upstream,
         state: target.state,
         footprint: target.footprint,
@@ -91,12 +95,21 @@ struct Supplies {
     environment: Vec<Variable>,
     mounts: Vec<(String, SecretData)>,
     stores: BTreeMap<Name, SecretData>,
+    service_secrets: BTreeMap<ObjectRef, SecretData>,
 }
 
 impl Supplies {
     /// The inner error names something that was deleted after the run was started.
-    async fn gather(api: &Api, snapshot: &Snapshot) -> anyhow::Result<Result<Self, String>> {
+    async fn gather(
+        api: &Api,
+        snapshot: &Snapshot,
+        renders: bool,
+    ) -> anyhow::Result<Result<Self, String>> {
         let stack = &snapshot.stack;
+        // A service can be destroyed after the Secrets that it was rendered with are gone.
+        let dispensable = (stack.settings.tool.service().filter(|_| !renders))
+            .map(|service| service.secrets(&stack.namespace))
+            .unwrap_or_default();
         let mut secrets = BTreeMap::new();
         for name in stack
             .secrets()
@@ -104,7 +117,8 @@ impl Supplies {
             .chain(snapshot.stores.iter().map(|name| stack.reference(name)))
         {
             match api.vault.read(&api.store, &name).await? {
-                Some(data) => secrets.insert(name.name, data),
+                Some(data) => secrets.insert(name, data),
+                None if dispensable.contains(&name) => secrets.insert(name, SecretData::new()),
                 None => return Ok(Err(format!("the Secret {name} no longer exists"))),
             };
         }
@@ -121,12 +135,15 @@ impl Supplies {
                 .settings
                 .files
                 .iter()
-                .map(|it| (it.mount_path.clone(), secrets[&it.secret].clone()))
+                .map(|it| (it.mount_path.clone(), secrets[&stack.reference(&it.secret)].clone()))
                 .collect(),
             stores: snapshot
                 .stores
                 .iter()
-                .map(|name| (name.clone(), secrets[name].clone()))
+                .map(|name| (name.clone(), secrets[&stack.reference(name)].clone()))
+                .collect(),
+            service_secrets: (stack.service_secrets().into_iter())
+                .map(|name| (name.clone(), secrets[&name].clone()))
                 .collect(),
         }))
     }
@@ -135,7 +152,7 @@ impl Supplies {
 fn variable(
     stack: &Stack,
     defined: &EnvironmentVariable,
-    secrets: &BTreeMap<Name, SecretData>,
+    secrets: &BTreeMap<ObjectRef, SecretData>,
     config_maps: &BTreeMap<Name, ConfigMap>,
 ) -> Result<Variable, String> {
     let (value, key) = match &defined.value {
@@ -146,7 +163,9 @@ fn variable(
                 masked: false,
             });
         }
-        ValueSource::Secret(key) => (secrets[&key.name].get(&key.key).cloned(), key),
+        ValueSource::Secret(key) => {
+            (secrets[&stack.reference(&key.name)].get(&key.key).cloned(), key)
+        }
         ValueSource::ConfigMap(key) => (
             config_maps
                 .get(&key.name)

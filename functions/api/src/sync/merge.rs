@@ -1,12 +1,13 @@
 //! What the catalog becomes after a sync, and whether that makes sense.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 
+use cairn_model::StackName;
 use cairn_model::api::{SyncMode, SyncRequest};
 use cairn_model::definition::{MAX_DEFINITION_BYTES, Stack};
 use cairn_model::snapshot::Checkout;
 use cairn_model::target::Target;
-use cairn_model::{ObjectRef, StackName};
 use cairn_store::{Catalog, StackRecord, Stored};
 use serde::Serialize;
 
@@ -29,6 +30,8 @@ pub fn merge(api: &Api, before: &Catalog, request: &SyncRequest) -> Result<Catal
     overlay(&mut after.config_maps, &defined.config_maps)?;
     overlay(&mut after.stack_definitions, &defined.stack_definitions)?;
     overlay(&mut after.custom_runs, &defined.custom_runs)?;
+    overlay(&mut after.helm_repositories, &defined.helm_repositories)?;
+    overlay(&mut after.contexts, &defined.contexts)?;
 
     for (name, record) in &mut after.stacks {
         let is_from_here = record
@@ -68,8 +71,9 @@ pub fn merge(api: &Api, before: &Catalog, request: &SyncRequest) -> Result<Catal
         if !from_checkout {
             problems
                 .extend(problem(api, &after, &stack).map(|problem| format!("{name}: {problem}")));
-        } else if after.placement(&stack).is_err() {
-            // Clusters that only the deployed installation defines mean nothing on this machine.
+        } else if after.placement(&stack).is_err() && stack.settings.tool.service().is_none() {
+            // Clusters that only the deployed installation defines mean nothing on this machine,
+            // except to a service, which must not go to another.
             stack.cluster = None;
         }
         let old = before.stacks.get(name).map(|old| &old.value);
@@ -94,9 +98,9 @@ fn is_same_project(old: &Checkout, new: &Checkout) -> bool {
     old.path() == new.path() || is_clone || data_came_along() || !old.path().exists()
 }
 
-fn overlay<R: Clone + Serialize>(
-    stored: &mut BTreeMap<ObjectRef, Stored<R>>,
-    defined: &BTreeMap<ObjectRef, R>,
+fn overlay<Id: Clone + Ord + Display, R: Clone + Serialize>(
+    stored: &mut BTreeMap<Id, Stored<R>>,
+    defined: &BTreeMap<Id, R>,
 ) -> Result<(), ApiError> {
     for (name, value) in defined {
         check_size(name, value)?;
@@ -105,7 +109,7 @@ fn overlay<R: Clone + Serialize>(
     Ok(())
 }
 
-fn check_size(name: &impl std::fmt::Display, definition: &impl Serialize) -> Result<(), ApiError> {
+fn check_size(name: &impl Display, definition: &impl Serialize) -> Result<(), ApiError> {
     if serde_json::to_vec(definition).map_or(0, |json| json.len()) > MAX_DEFINITION_BYTES {
         return Err(ApiError::invalid(format!(
             "the definition of {name} is over {MAX_DEFINITION_BYTES} bytes"
@@ -119,9 +123,16 @@ fn prune(catalog: &mut Catalog, request: &SyncRequest) {
     let defined = &request.definitions;
     let leaving: Vec<&Stack> =
         catalog.stacks.values().filter(|it| it.value.removed).map(|it| &it.value.stack).collect();
-    let namespaces: BTreeSet<_> = leaving.iter().map(|stack| stack.namespace.clone()).collect();
+    let mut namespaces: BTreeSet<_> = leaving.iter().map(|stack| stack.namespace.clone()).collect();
     let clusters: BTreeSet<_> =
         leaving.iter().filter_map(|stack| Some(catalog.placement(stack).ok()?.cluster)).collect();
+    // A service's kubeconfig is beside its Cluster.
+    let kubeconfigs = clusters.iter().filter_map(|name| {
+        Some(&catalog.clusters.get(name)?.value.kubernetes.kubeconfig.as_ref()?.secret)
+    });
+    namespaces.extend(kubeconfigs.map(|secret| secret.namespace.clone()));
+    catalog.helm_repositories.retain(|name, _| defined.helm_repositories.contains_key(name));
+    catalog.contexts.retain(|name, _| defined.contexts.contains_key(name));
     catalog.stack_definitions.retain(|name, _| defined.stack_definitions.contains_key(name));
     catalog.custom_runs.retain(|name, _| defined.custom_runs.contains_key(name));
     catalog.repositories.retain(|name, _| defined.repositories.contains_key(name));

@@ -48,6 +48,7 @@ impl Visit<'_> {
             generation: 0,
             previous: surveys.clone(),
             only_graph: false,
+            charts: Default::default(),
         };
         let base_ref = format!("refs/heads/{}", self.pull.base_branch);
         let MergeSurvey { head, result } = match scheduler

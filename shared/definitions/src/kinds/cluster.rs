@@ -1,26 +1,25 @@
-use cairn_model::ObjectRef;
 use cairn_model::definition::{Cluster, MAX_DEFINITION_BYTES, TaskSettings};
+use cairn_model::service::{Eks, Kubernetes, SecretKey};
+use cairn_model::{Name, ObjectRef};
 
-use super::{BINDINGS, PROJECT, RECONCILIATION, TAGS, check_size, with_spec};
+use super::stack::local_name;
+use super::{BINDINGS, PROJECT, RECONCILIATION, check_size, service, variables, with_spec};
 use crate::document::Metadata;
 use crate::field::Unsupported::{self, Ignored};
 use crate::field::{Field, Object};
 
 const NOT_MANAGED: &str = "Cairn neither creates nor deletes Kubernetes clusters";
 
-const UNSUPPORTED: [Unsupported; 12] = [
+const UNSUPPORTED: [Unsupported; 9] = [
     BINDINGS,
     PROJECT,
     RECONCILIATION,
-    TAGS,
-    Ignored("metadata", "only Plural's service templates read it"),
     Ignored("disableAI", "Cairn has no AI features"),
     Ignored("cloud", NOT_MANAGED),
     Ignored("cloudSettings", NOT_MANAGED),
     Ignored("nodePools", NOT_MANAGED),
     Ignored("protect", NOT_MANAGED),
     Ignored("providerRef", NOT_MANAGED),
-    Ignored("version", NOT_MANAGED),
 ];
 
 /// Fargate's task sizes: CPU units, then the least memory, the most and the step, in MiB.
@@ -42,13 +41,25 @@ const MAX_SECURITY_GROUPS: usize = 5;
 pub(crate) fn cluster(whole: &Field) -> Option<(ObjectRef, Cluster)> {
     let document = with_spec(whole)?;
     let name = Metadata::read(&document).and_then(|metadata| metadata.reference());
-    let cluster = document.get("spec").and_then(spec).unwrap_or_default();
+    let namespace = name.as_ref().map(|it| it.namespace.clone()).unwrap_or_default();
+    let cluster = document.get("spec").and_then(|it| spec(it, &namespace)).unwrap_or_default();
     check_size(whole, serde_json::to_vec(&cluster), MAX_DEFINITION_BYTES, "shorten its fields");
     Some((name?, cluster))
 }
 
-fn spec(field: &Field) -> Option<Cluster> {
-    let known = ["handle", "maxTasks", "cpu", "memory", "image", "ecs"];
+fn spec(field: &Field, namespace: &Name) -> Option<Cluster> {
+    let known = [
+        "handle",
+        "maxTasks",
+        "cpu",
+        "memory",
+        "image",
+        "ecs",
+        "tags",
+        "metadata",
+        "version",
+        "kubernetes",
+    ];
     let spec = field.plural_object(&known, &UNSUPPORTED)?;
     let (cpu, memory_mib) = size(&spec).unzip();
     Some(Cluster {
@@ -60,6 +71,37 @@ fn spec(field: &Field) -> Option<Cluster> {
             image: spec.get("image").and_then(Field::word),
             ..spec.get("ecs").and_then(network).unwrap_or_default()
         },
+        kubernetes: Kubernetes {
+            tags: service::texts(spec.get("tags")),
+            metadata: spec.get("metadata").and_then(variables).unwrap_or_default(),
+            version: spec.get("version").and_then(Field::word),
+            ..spec.get("kubernetes").and_then(|it| access(it, namespace)).unwrap_or_default()
+        },
+    })
+}
+
+fn access(field: &Field, namespace: &Name) -> Option<Kubernetes> {
+    let object = field.object(&["kubeconfigRef", "previewKubeconfigRef", "context", "eks"])?;
+    let kubeconfig = |name| {
+        let reference = object.get(name)?.object(&["name", "key", "namespace"])?;
+        let key = reference.get("key").and_then(Field::word).unwrap_or("kubeconfig".to_owned());
+        let name = local_name(&reference, namespace)?;
+        Some(SecretKey { secret: ObjectRef { namespace: namespace.clone(), name }, key })
+    };
+    let eks = object.get("eks").and_then(|field| {
+        let is_alone = ["kubeconfigRef", "context"].iter().all(|it| object.get(it).is_none());
+        field.ensure((), is_alone, "can't go with kubeconfigRef or context; keep one way in");
+        let eks = field.object(&["name", "region"])?;
+        let word = |name| eks.require(name)?.word();
+        let (name, region) = word("name").zip(word("region"))?;
+        Some(Eks { name, region })
+    });
+    Some(Kubernetes {
+        kubeconfig: kubeconfig("kubeconfigRef"),
+        preview_kubeconfig: kubeconfig("previewKubeconfigRef"),
+        context: object.get("context").and_then(Field::word),
+        eks,
+        ..Kubernetes::default()
     })
 }
 

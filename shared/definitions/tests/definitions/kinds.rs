@@ -16,7 +16,8 @@ ecs: {cluster: c, subnets: [subnet-1], securityGroups: [sg-1], assignPublicIp: f
         memory_mib: Some(20480),
         image: Some("example.com/r:1".into()),
     };
-    let expected = Cluster { handle: Some("edge".into()), max_tasks: Some(12), task };
+    let expected =
+        Cluster { handle: Some("edge".into()), max_tasks: Some(12), task, ..Cluster::default() };
     assert_eq!(clusters[&"app".parse().unwrap()], expected);
     assert!(load_text(document("Cluster", "cpu: 256\nmemory: 512")).is_ok());
     assert!(load_text(document("Cluster", "")).is_ok());

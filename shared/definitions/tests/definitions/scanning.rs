@@ -24,8 +24,7 @@ const USES_DATA: &str = "environment:
 #[test]
 fn other_yaml_is_passed_over() {
     let ours = stack_text("");
-    let template =
-        "apiVersion: deployments.plural.sh/v1alpha1\nkind: ServiceDeployment\n{% if a %}";
+    let template = "apiVersion: deployments.plural.sh/v1alpha1\nkind: PrAutomation\n{% if a %}";
     let loaded = scan_files(&[
         ("deep/er/Stack.YML", &format!("{ours}---\napiVersion: apps/v1\nkind: Deployment\n")),
         ("flux.yaml", "apiVersion: source.toolkit.fluxcd.io/v1\nkind: GitRepository\n"),

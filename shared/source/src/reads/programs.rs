@@ -33,7 +33,7 @@ impl Reads<'_> {
                         String::from_utf8(tree.contents(child)?).unwrap_or_default(),
                         Facts::default(),
                     );
-                    self.reads_any_output |=
+                    self.outputs.may_be_any |=
                         matches!(tool, Tool::Pulumi(_)) && text.contains("StackReference");
                     // Only where the path goes on, or prose that says `..` would bring in the whole repository.
                     text.lines()

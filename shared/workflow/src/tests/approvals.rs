@@ -54,7 +54,7 @@ fn passing_rules(world: &mut World, member: Member) -> (RunId, Ruling) {
     let run = world.open(member);
     world.deliver();
     world.start_task(&run);
-    let verdict = Verdict { approved_by: Some("additive".into()), reasons: Vec::new() };
+    let verdict = Verdict { approved_by: Some("additive".into()), ..Verdict::default() };
     let ruling = world.propose(&run, Proposal { verdict, ..proposal(1, "plan") }).unwrap();
     (run, ruling)
 }

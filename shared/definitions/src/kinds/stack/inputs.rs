@@ -64,7 +64,7 @@ fn value_source(variable: &Object, namespace: &Name) -> Option<ValueSource> {
     }
 }
 
-fn key_ref(field: &Field, namespace: &Name) -> Option<KeyRef> {
+pub(crate) fn key_ref(field: &Field, namespace: &Name) -> Option<KeyRef> {
     let optional = Ignored("optional", "a run whose Secret or ConfigMap is missing is refused");
     let reference = field.plural_object(&["name", "key", "namespace"], &[optional])?;
     let name = local_name(&reference, namespace);
@@ -75,7 +75,7 @@ fn key_ref(field: &Field, namespace: &Name) -> Option<KeyRef> {
 }
 
 /// The name in a reference that can't leave the stack's namespace.
-fn local_name(reference: &Object, namespace: &Name) -> Option<Name> {
+pub(crate) fn local_name(reference: &Object, namespace: &Name) -> Option<Name> {
     if let Some(stated) = reference.get("namespace") {
         let problem = format_args!("must be {namespace}: a stack reads only its own namespace");
         stated.ensure((), stated.text()? == namespace.as_str(), problem);

@@ -9,7 +9,8 @@ use crate::field::{Field, Object};
 /// The longest name that git hosts take for a ref.
 const MAX_REF_BYTES: usize = 255;
 
-pub(super) fn source(spec: &Object, dialect: Dialect, namespace: &Name) -> Source {
+/// From `repositoryRef` and `git`.
+pub(crate) fn located(spec: &Object, dialect: Dialect, namespace: &Name) -> Source {
     let mut source = Stack::discovered(RepoPath::default()).source;
     source.repository = (spec.get("repositoryRef"))
         .and_then(|field| reference(field, Kind::GitRepository, namespace))
@@ -32,6 +33,11 @@ pub(super) fn source(spec: &Object, dialect: Dialect, namespace: &Name) -> Sourc
             source.repository = url.parse().map(RepositoryChoice::Url);
         }
     }
+    Source { workdir: source.folder.clone(), ..source }
+}
+
+pub(crate) fn source(spec: &Object, dialect: Dialect, namespace: &Name) -> Source {
+    let mut source = located(spec, dialect, namespace);
     let workdir = spec.get("workdir").and_then(|field| {
         let joined = source.folder.join(field.text()?);
         joined.map_or_else(|error| field.fail(format_args!("is not valid: {error}")), Some)
