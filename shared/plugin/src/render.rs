@@ -1,16 +1,16 @@
 //! Filling in one plugin.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use cairn_model::RepoPath;
-use cairn_stacks::syntax::{Source, Span};
+use cairn_stacks::syntax::Source;
 
+use crate::configuration::Configuration;
 use crate::datum::Datum;
-use crate::hcl::{self, Document, Lines, tfvars};
+use crate::hcl::{self, Lines};
 use crate::lint::{Strictness, practices};
 use crate::manifest::Computed;
 use crate::template::{Kind, Part, Piece, Scope, Syntax, Template, Writer};
-use crate::{Diagnostic, Diagnostics, File, FileSet, InputKind, Plugin, Values, files, warning};
+use crate::{Diagnostic, Diagnostics, FileSet, InputKind, Plugin, Values, files, warning};
 
 /// Declares the variables through which connections and secrets arrive.
 pub(crate) const VARIABLES_FILE: &str = "cairn_variables.tf";
@@ -20,25 +20,9 @@ pub struct Rendered {
     pub warnings: Diagnostics,
 }
 
-/// A rendered plugin, parsed. Its spans give the lines of the templates.
-pub(crate) struct Configuration {
-    pub files: FileSet,
-    /// By folder: the top, and the modules that it calls.
-    pub modules: BTreeMap<String, Vec<Document>>,
-    pub tfvars: Vec<Document>,
-    /// The fields that are read from each connection, with one place for each.
-    pub reads: BTreeMap<String, BTreeMap<String, Span>>,
-}
-
 /// The plugin's own variable that holds a required connection.
 pub(crate) fn connection_variable(name: &str) -> String {
     format!("connection__{name}")
-}
-
-impl Configuration {
-    pub fn top(&self) -> &[Document] {
-        self.modules.get("").map_or(&[], Vec::as_slice)
-    }
 }
 
 impl Plugin {
@@ -70,12 +54,7 @@ impl Plugin {
     ) -> Result<Configuration, Diagnostics> {
         let secrets = self.secret_names(&inputs);
         let scope = self.scope(inputs)?;
-        let mut configuration = Configuration {
-            files: FileSet::default(),
-            modules: BTreeMap::new(),
-            tfvars: Vec::new(),
-            reads: BTreeMap::new(),
-        };
+        let mut configuration = Configuration::default();
         let (mut origins, mut problems) = (BTreeMap::new(), Diagnostics::default());
         for (template_path, file) in &self.files.0 {
             let origin = self.origin(template_path);
@@ -212,49 +191,6 @@ impl Computed {
             self.template.clone(),
             vec![(0, self.location.line)],
         ))
-    }
-}
-
-impl Configuration {
-    /// Parses what Terraform would load, and no more: a plugin may carry examples.
-    fn parse(&mut self, origins: &BTreeMap<String, (String, Lines)>) -> Result<(), Diagnostics> {
-        let mut problems = Diagnostics::default();
-        let parse = |path: &str, file: &File, problems: &mut Diagnostics| {
-            let (origin, lines) = &origins[path];
-            Document::parse(path, origin, file, Some(lines))
-                .map_err(|problem| problems.push(problem))
-                .ok()
-        };
-        for path in tfvars::loaded(self.files.names_in("")) {
-            self.tfvars.extend(parse(&path, &self.files.0[&path], &mut problems));
-        }
-        let (mut pending, mut seen) =
-            (vec![RepoPath::default()], BTreeSet::from([RepoPath::default()]));
-        while let Some(folder) = pending.pop() {
-            let paths = hcl::module_files(self.files.names_in(folder.as_str()))
-                .into_iter()
-                .filter_map(|name| folder.join(&name).ok());
-            let documents: Vec<_> = paths
-                .filter_map(|path| {
-                    parse(path.as_str(), &self.files.0[path.as_str()], &mut problems)
-                })
-                .collect();
-            for (source, path) in documents.iter().flat_map(Document::local_calls) {
-                match folder.join(&path) {
-                    Ok(called) if called.is_top() || self.files.has(called.as_str()) => {
-                        pending.extend(seen.insert(called.clone()).then_some(called))
-                    }
-                    _ => problems.push(
-                        source
-                            .span
-                            .error(format!("the module {path} is not in the plugin"))
-                            .help("copy it into templates-deploy"),
-                    ),
-                }
-            }
-            self.modules.insert(folder.as_str().to_owned(), documents);
-        }
-        problems.finish().map(drop)
     }
 }
 

@@ -61,7 +61,7 @@ impl Render {
     }
 }
 
-/// Asks until the answer is valid.
+/// Asks until the answer is valid. An empty one gives up, as the end of input does.
 fn ask(input: &Input, ui: &Ui) -> anyhow::Result<Value> {
     let terminal = Term::stderr();
     input.help.iter().for_each(|help| ui.progress(help));

@@ -6,10 +6,11 @@ use cairn_stacks::OVERRIDE_FILE;
 use cairn_stacks::syntax::{Expr, quote};
 
 use super::{Instance, Providers, Variable, names, paths, providers};
+use crate::configuration::Configuration;
 use crate::datum::Datum;
 use crate::hcl::{self, Document, Edits, tfvars};
 use crate::lint::{self, Requirement, Strictness};
-use crate::render::{Configuration, VARIABLES_FILE};
+use crate::render::VARIABLES_FILE;
 use crate::{Connection, Diagnostics, FileSet, Input, Plugin, warning};
 
 pub(super) struct Member<'a> {

@@ -24,6 +24,8 @@ pub(super) struct Gathered {
     pub called: Vec<Document>,
     /// In the order of precedence.
     pub tfvars: Vec<Document>,
+    /// The real paths of those documents, which a link may give a second name.
+    parsed: BTreeSet<PathBuf>,
 }
 
 /// Where the files of the source go in the plugin. All of its paths are real ones.
@@ -72,6 +74,7 @@ impl Gathered {
         for (folder, documents) in modules {
             for (path, mut document, file) in documents {
                 document.path = layout.place(&path);
+                gathered.parsed.extend(path.canonicalize());
                 repoint_calls(&document, &folder, &layout, extraction);
                 note_what_stays_behind(&document, extraction);
                 gathered.files.add(document.path.clone(), file, &shown(&path))?;
@@ -83,6 +86,7 @@ impl Gathered {
             let (document, file) = layout.parse(&layout.root.join(&name))?;
             gathered.files.add(name.clone(), file, &name)?;
             gathered.tfvars.push(document);
+            gathered.parsed.extend(layout.root.join(&name).canonicalize());
         }
         for folder in folders
             .iter()
@@ -117,6 +121,8 @@ impl Gathered {
                 continue;
             } else if is_folder {
                 walk.skip_current_dir();
+            } else if entry.path().canonicalize().is_ok_and(|real| self.parsed.contains(&real)) {
+                reason = Some("it is another name of a file that is in the plugin");
             } else if reason.is_none() {
                 let file = File::read(&typed)?;
                 reason = exclusions::by_content(&file).or_else(|| unused_secret(&place, &file));

@@ -6,7 +6,7 @@ use cairn_stacks::provider_source;
 use cairn_stacks::syntax::{Expr, Span};
 
 use super::versions::can_be_met;
-use crate::render::Configuration;
+use crate::configuration::Configuration;
 use crate::{Diagnostic, hcl};
 
 #[derive(Clone)]
