@@ -41,6 +41,9 @@ pub enum Command {
     /// Manage a Terraform Stack's providers
     #[command(subcommand)]
     Providers(ProvidersCommand),
+    /// Turn Terraform into reusable plugins, and render and check those
+    #[command(subcommand)]
+    Plugin(crate::commands::plugin::PluginCommand),
     #[command(flatten)]
     Api(ApiCommand),
     /// Run the whole service in one process: API, webhooks, polling and runs

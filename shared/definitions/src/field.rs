@@ -11,8 +11,8 @@ use crate::yaml::{Node, Value};
 
 /// A value, with its place for messages.
 #[derive(Clone)]
-pub(crate) struct Field<'a> {
-    pub node: &'a Node,
+pub struct Field<'a> {
+    pub(crate) node: &'a Node,
     /// Such as `spec.git.ref`, and empty for the document itself.
     path: String,
     line: usize,
@@ -38,7 +38,12 @@ impl Unsupported {
 }
 
 impl<'a> Field<'a> {
-    pub fn document(node: &'a Node, file: &'a Path, report: &'a Report, is_secret: bool) -> Self {
+    pub(crate) fn document(
+        node: &'a Node,
+        file: &'a Path,
+        report: &'a Report,
+        is_secret: bool,
+    ) -> Self {
         Self { node, path: String::new(), line: node.line, file, report, is_secret }
     }
 
@@ -88,6 +93,11 @@ impl<'a> Field<'a> {
         let is_word =
             !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || c.is_control());
         self.ensure(text.to_owned(), is_word, "must not be empty or hold spaces")
+    }
+
+    /// The value as plain data, by the rules of a stack's `variables`.
+    pub fn data(&self) -> Option<serde_json::Value> {
+        crate::kinds::json(self)
     }
 
     pub fn parse<T: FromStr<Err: Display>>(&self) -> Option<T> {
@@ -185,7 +195,7 @@ impl<'a> Field<'a> {
     }
 
     /// A map with no other keys than `known` and `unsupported`.
-    pub fn plural_object(
+    pub(crate) fn plural_object(
         &self,
         known: &[&'static str],
         unsupported: &[Unsupported],
@@ -232,7 +242,7 @@ impl<'a> Field<'a> {
 }
 
 /// A map whose keys have been checked.
-pub(crate) struct Object<'a> {
+pub struct Object<'a> {
     whole: Field<'a>,
     fields: Vec<(&'a str, Field<'a>)>,
     /// The fields that unknown keys were taken to mean.

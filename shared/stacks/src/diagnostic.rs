@@ -16,7 +16,7 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    pub(crate) fn in_file(file: &str, message: impl Into<String>) -> Self {
+    pub fn in_file(file: &str, message: impl Into<String>) -> Self {
         let file = if file.is_empty() { "." } else { file };
         Self {
             file: file.to_owned(),
@@ -27,17 +27,13 @@ impl Diagnostic {
         }
     }
 
-    pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
+    pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self
     }
 
     /// Suggests the nearest of `known` to `name`, or lists them when none is near.
-    pub(crate) fn suggest(
-        self,
-        name: &str,
-        known: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Self {
+    pub fn suggest(self, name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         const LISTED: usize = 12;
         let known: Vec<String> = known.into_iter().map(|known| known.as_ref().to_owned()).collect();
         match nearest(name, known.iter().map(String::as_str)) {
@@ -77,12 +73,12 @@ impl fmt::Display for Diagnostic {
 pub struct Diagnostics(pub Vec<Diagnostic>);
 
 impl Diagnostics {
-    pub(crate) fn push(&mut self, diagnostic: Diagnostic) {
+    pub fn push(&mut self, diagnostic: Diagnostic) {
         self.0.push(diagnostic);
     }
 
     /// The problems in order: `Ok` if all are tolerated.
-    pub(crate) fn finish(mut self) -> Result<Self, Self> {
+    pub fn finish(mut self) -> Result<Self, Self> {
         self.0.sort();
         self.0.dedup();
         if self.0.iter().all(|problem| problem.tolerated) { Ok(self) } else { Err(self) }

@@ -13,7 +13,7 @@ pub(crate) const TERRAFORM_REGISTRY: &str = "registry.terraform.io/";
 const OPENTOFU_REGISTRY: &str = "registry.opentofu.org/";
 
 /// One spelling for a provider: both public registries mean OpenTofu's, which is written without a host.
-pub(crate) fn provider_source(source: &str) -> String {
+pub fn provider_source(source: &str) -> String {
     let source = source.to_lowercase();
     let hostless = source
         .strip_prefix(TERRAFORM_REGISTRY)

@@ -7,7 +7,7 @@ use crate::syntax::{Block, Body, Expr, Shape, Span, is_identifier};
 use crate::{Diagnostics, Files, files};
 
 /// The file that adapts a module to OpenTofu. It sorts after a module's own override files.
-pub(crate) const OVERRIDE_FILE: &str = "zzz_cairn_override.tf";
+pub const OVERRIDE_FILE: &str = "zzz_cairn_override.tf";
 /// The file that gives an output to a module that has none.
 pub(crate) const OUTPUT_FILE: &str = "zzz_cairn_output.tf";
 
@@ -40,7 +40,7 @@ pub(crate) struct Child {
 }
 
 /// The files that OpenTofu would load, override files last. A `.tofu` file hides its `.tf` twin.
-fn module_files(names: &[String]) -> Vec<&String> {
+pub fn module_files(names: &[String]) -> Vec<&String> {
     let split = |name: &str| -> Option<(String, bool)> {
         let (base, json) = name.strip_suffix(".json").map_or((name, ""), |base| (base, ".json"));
         let (stem, extension) = base.rsplit_once('.')?;

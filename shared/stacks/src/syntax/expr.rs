@@ -27,7 +27,7 @@ const FILE_FUNCTIONS: [&str; 11] = [
 ];
 
 #[derive(Debug, Clone)]
-pub(crate) struct Expr {
+pub struct Expr {
     pub span: Span,
     pub shape: Shape,
     /// In order, without the names that `for` binds.
@@ -37,7 +37,7 @@ pub(crate) struct Expr {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) enum Shape {
+pub enum Shape {
     /// Never a heredoc: the parser can lose text when it strips their indentation.
     String(String),
     Bool(bool),
@@ -55,14 +55,14 @@ pub(crate) enum Shape {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Item {
+pub struct Item {
     pub key: String,
     pub value: Expr,
 }
 
 /// A name and the steps after it, such as `component.db[each.key].url`.
 #[derive(Debug, Clone)]
-pub(crate) struct Reference {
+pub struct Reference {
     pub root: String,
     pub steps: Vec<Step>,
     /// The root name alone.
@@ -70,7 +70,7 @@ pub(crate) struct Reference {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Step {
+pub struct Step {
     /// An attribute, or a constant string index.
     pub name: Option<String>,
     /// What stands between the brackets of an index.

@@ -30,7 +30,7 @@ fn labels(path: &str, parent: Option<&str>, name: &str) -> Option<usize> {
     }
 }
 
-pub(super) fn to_native(path: &str, text: &str) -> Result<Source, Diagnostic> {
+pub fn to_native(path: &str, text: &str) -> Result<Source, Diagnostic> {
     let original = Source::new(path, text.to_owned());
     let top: &RawValue = serde_json::from_str(original.text()).map_err(|error| Diagnostic {
         line: Some(error.line()),

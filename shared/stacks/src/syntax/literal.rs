@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-pub(crate) fn is_identifier(name: &str) -> bool {
+pub fn is_identifier(name: &str) -> bool {
     hcl_edit::Ident::try_new(name).is_ok()
 }
 
 /// A string literal whose value is exactly `text`.
-pub(crate) fn quote(text: &str) -> String {
+pub fn quote(text: &str) -> String {
     let mut quoted = String::from('"');
     let mut characters = text.chars().peekable();
     while let Some(character) = characters.next() {
@@ -27,7 +27,7 @@ pub(crate) fn quote(text: &str) -> String {
 }
 
 /// An expression, on one line, whose value is `value`.
-pub(crate) fn literal(value: &Value) -> String {
+pub fn literal(value: &Value) -> String {
     match value {
         Value::String(text) => quote(text),
         Value::Array(items) => {

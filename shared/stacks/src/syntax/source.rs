@@ -26,7 +26,7 @@ pub(super) fn read_text(files: &dyn Files, path: &str) -> Result<String, Diagnos
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Source(Arc<Text>);
+pub struct Source(Arc<Text>);
 
 #[derive(Debug)]
 struct Text {
@@ -45,7 +45,7 @@ impl Source {
     }
 
     /// Text that stands for the file at `path`, whose lines differ from the file's.
-    pub(super) fn converted(path: &str, text: String, lines: Vec<(usize, usize)>) -> Self {
+    pub fn converted(path: &str, text: String, lines: Vec<(usize, usize)>) -> Self {
         Self(Arc::new(Text { path: path.to_owned(), text, lines }))
     }
 
@@ -86,7 +86,7 @@ impl Source {
 
 /// A slice of a source.
 #[derive(Debug, Clone)]
-pub(crate) struct Span {
+pub struct Span {
     pub source: Source,
     pub range: Range<usize>,
 }
