@@ -6,6 +6,7 @@ use cairn_client::{Client, Network};
 use cairn_model::api::SyncResponse;
 use cairn_model::connection::ServiceUrl;
 
+use crate::credentials;
 use crate::embedded::{Embedded, Role, other_folders};
 use crate::project::{Project, variable};
 use crate::ui::Ui;
@@ -18,21 +19,31 @@ pub struct Connection<'a> {
     pub url: Option<String>,
 }
 
+pub fn deployed_url(project: &Project) -> anyhow::Result<Option<ServiceUrl>> {
+    let url = match variable("CAIRN_URL") {
+        Some(url) => Some(url),
+        None => project.recorded_url()?,
+    };
+    url.map(|url| url.parse().map_err(anyhow::Error::msg)).transpose()
+}
+
+pub fn remote_client(url: &ServiceUrl, token: Option<String>) -> anyhow::Result<Client> {
+    Ok(Client::new(Arc::new(Network::new()?), url.as_str()).with_token(token))
+}
+
 /// Does `work` with the Cairn that the project belongs to, running that alongside if it is embedded.
 pub async fn with<T>(
     project: &Project,
     ui: &Ui,
     work: impl AsyncFnOnce(&Connection<'_>) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
-    let url = match variable("CAIRN_URL") {
-        Some(url) => Some(url),
-        None => project.recorded_url()?,
-    };
-    if let Some(url) = url {
-        url.parse::<ServiceUrl>().map_err(anyhow::Error::msg)?;
-        let client =
-            Client::new(Arc::new(Network::new()?), &url).with_token(variable("CAIRN_TOKEN"));
-        return work(&Connection { client, project, ui, url: Some(url) }).await;
+    if let Some(url) = deployed_url(project)? {
+        let token = match variable("CAIRN_TOKEN") {
+            Some(token) => Some(token),
+            None => credentials::token(&url)?,
+        };
+        let client = remote_client(&url, token)?;
+        return work(&Connection { client, project, ui, url: Some(url.to_string()) }).await;
     }
     crate::embedded::log_problems();
     let embedded = Embedded::open(project, Role::Command)?;

@@ -1,15 +1,17 @@
 //! Puts upstream outputs into the templates of a definition.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::anyhow;
 use cairn_model::SecretValue;
 use cairn_model::definition::ValueSource;
 use cairn_model::imports::Import;
 use cairn_model::job::Job;
+use cairn_model::plan::Shown;
 use cairn_template::{as_text, reads, render, replace_texts};
 use serde_json::{Map, Value, json};
 
+use crate::context::Context;
 use crate::masks::Masks;
 
 pub struct Imports {
@@ -97,4 +99,28 @@ impl Imports {
         })?;
         Ok(origin)
     }
+}
+
+/// The environment is left out, since people type tokens there that nothing marks.
+pub fn shown_inputs(Context { job, imports, masks, .. }: &Context) -> BTreeMap<String, Shown> {
+    let shown = |value: &Value, is_sensitive: bool| {
+        let is_hidden =
+            is_sensitive || masks.holds_secret(value) || !masks.found_in(value).is_empty();
+        if is_hidden { Shown::Sensitive } else { Shown::Value(value.clone()) }
+    };
+    let settings = &job.snapshot.stack.settings;
+    let mut inputs = BTreeMap::new();
+    for (name, value) in &settings.variables {
+        inputs.insert(format!("variables.{name}"), shown(value, imports.secret.contains(name)));
+    }
+    for (name, text) in settings.tool.service().into_iter().flat_map(|it| &it.configuration) {
+        inputs.insert(format!("configuration.{name}"), shown(&json!(text), false));
+    }
+    for (target, upstream) in &job.upstream {
+        for (name, output) in &upstream.outputs {
+            inputs
+                .insert(format!("imports.{target}.{name}"), shown(&output.value, output.sensitive));
+        }
+    }
+    inputs
 }

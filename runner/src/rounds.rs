@@ -9,6 +9,7 @@ use cairn_model::{Digest, Hasher};
 
 use crate::context::Context;
 use crate::identity::{Phase, assuming};
+use crate::imports;
 use crate::tools::{self, AfterApply, Planned, Tool};
 
 pub async fn run(context: &Context) -> anyhow::Result<Report> {
@@ -100,15 +101,15 @@ async fn plan(context: &Context, tool: &mut dyn Tool) -> anyhow::Result<Option<P
 async fn record(
     context: &Context,
     round: usize,
-    plan: Plan,
+    mut plan: Plan,
     verdict: Verdict,
     setup: Setup,
 ) -> anyhow::Result<Proposal> {
     // Nothing from the planning phase may touch the files once they are hashed, or see the apply's identity.
     context.processes.end_all().await?;
-    let json = serde_json::to_vec(&plan)?;
-    let shown = Digest::of(&json);
-    context.api.upload(Transfer::WritePlan { round }, json).await?;
+    let shown = Digest::of_json(&plan);
+    plan.inputs = imports::shown_inputs(context);
+    context.api.upload(Transfer::WritePlan { round }, serde_json::to_vec(&plan)?).await?;
     let changes_outputs = !plan.outputs.is_empty() || !plan.deferred.is_empty();
     Ok(Proposal {
         round,

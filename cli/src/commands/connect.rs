@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, ensure};
 use cairn_model::SecretValue;
 use cairn_model::api::{
-    ConnectForge, ConnectSlack, Connected, ConnectionList, ConnectionView, Disconnect,
-    WebhookSettings,
+    ConnectForge, ConnectSlack, ConnectSso, Connected, ConnectionView, Disconnect, WebhookSettings,
 };
 use cairn_model::connection::{ForgeKind, ServiceUrl};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::github_app;
 use super::secret::read_bounded;
@@ -48,6 +47,22 @@ pub async fn connect(
             let mut manifest: Value = serde_json::from_str(SLACK_MANIFEST)?;
             manifest["settings"]["interactivity"]["request_url"] = settings.slack_url.into();
             return ui.result(&manifest, || format!("{manifest:#}\n"));
+        }
+        Service::Sso { issuer, client_id, groups_claim } => {
+            let request = ConnectSso {
+                issuer,
+                client_id,
+                groups_claim,
+                client_secret: read_secret("Client secret")?,
+            };
+            let connected = client.post("/connections/sso", &request).await?;
+            return prove(
+                cairn,
+                connected,
+                "`cairn role grant` gives its groups their roles.",
+                true,
+            )
+            .await;
         }
         Service::Gitlab { url, hooks } => with_token(ForgeKind::Gitlab, url, hooks)?,
         Service::Gitea { url, hooks } => with_token(ForgeKind::Gitea, url, hooks)?,
@@ -100,7 +115,7 @@ async fn on_github(
 }
 
 /// Never an argument, which others can see in the list of processes.
-fn read_secret(what: &str) -> anyhow::Result<SecretValue> {
+pub fn read_secret(what: &str) -> anyhow::Result<SecretValue> {
     let line = if io::stdin().is_terminal() {
         let terminal = console::Term::stderr();
         terminal.write_str(&format!("{what}: "))?;
@@ -134,20 +149,17 @@ async fn prove(
         );
         cairn.ui.show_activity(Some("waiting for a delivery".to_owned()));
         cairn.client.transport().pause().await;
-        let list: ConnectionList = cairn.client.get("/connections").await?;
+        let list: Vec<ConnectionView> = cairn.client.all("/connections", &()).await?;
         let name = connection.name;
-        connection = list
-            .connections
-            .into_iter()
-            .find(|it| it.name == name)
-            .context("it was disconnected meanwhile")?;
+        connection =
+            list.into_iter().find(|it| it.name == name).context("it was disconnected meanwhile")?;
     }
     cairn.ui.result(&connection, || connections_table(std::slice::from_ref(&connection)))
 }
 
 pub async fn list(cairn: &Connection<'_>) -> anyhow::Result<()> {
-    let list: ConnectionList = cairn.client.get("/connections").await?;
-    cairn.ui.result(&list, || connections_table(&list.connections))
+    let list: Vec<ConnectionView> = cairn.client.all("/connections", &()).await?;
+    cairn.ui.result(&json!({ "connections": list }), || connections_table(&list))
 }
 
 pub async fn disconnect(cairn: &Connection<'_>, name: String) -> anyhow::Result<()> {

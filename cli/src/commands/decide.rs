@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, ensure};
-use cairn_model::api::{
-    Approve, RolloutView, RunFilter, RunList, RunView, TargetFilter, TargetList,
-};
+use cairn_model::api::{Approve, RolloutView, RunView, TargetFilter, TargetView};
 use cairn_model::run::Status;
 use cairn_model::{RunId, TargetName};
+use serde_json::json;
 
 use super::inspect::{runs_table, targets_table};
 use super::rollout::conclude;
@@ -62,8 +61,8 @@ pub async fn approve(
 }
 
 pub async fn reject(cairn: &Connection<'_>, id: &RunId) -> anyhow::Result<()> {
-    let list = RunList { runs: vec![cairn.client.post(&format!("/runs/{id}/reject"), &()).await?] };
-    cairn.ui.result(&list, || runs_table(&list.runs))
+    let runs: [RunView; 1] = [cairn.client.post(&format!("/runs/{id}/reject"), &()).await?];
+    cairn.ui.result(&json!({ "runs": runs }), || runs_table(&runs))
 }
 
 pub async fn cancel(
@@ -92,12 +91,11 @@ pub async fn cancel(
             *run = cairn.client.get(&format!("/runs/{}", run.id)).await?;
         }
     }
-    let list = RunList { runs };
-    cairn.ui.result(&list, || {
-        if list.runs.is_empty() {
+    cairn.ui.result(&json!({ "runs": runs }), || {
+        if runs.is_empty() {
             "Nothing is running or waiting.\n".to_owned()
         } else {
-            runs_table(&list.runs)
+            runs_table(&runs)
         }
     })
 }
@@ -107,13 +105,11 @@ async fn unsettled_runs(
     name: Option<TargetName>,
 ) -> anyhow::Result<Vec<RunId>> {
     // A run can wait for longer than the list of recent ones goes back, but then it holds a lock.
-    let targets: TargetList =
-        cairn.client.query("/targets", &TargetFilter { name: name.clone() }).await?;
-    let recent: RunList =
-        cairn.client.query("/runs", &RunFilter { name, limit: Some(1000) }).await?;
-    let unsettled =
-        recent.runs.into_iter().filter(|run| run.finished_at.is_none()).map(|run| run.id);
-    Ok(unsettled.chain(targets.targets.into_iter().filter_map(|target| target.locked_by)).collect())
+    let filter = TargetFilter { name };
+    let targets: Vec<TargetView> = cairn.client.all("/targets", &filter).await?;
+    let recent: Vec<RunView> = cairn.client.list("/runs", &filter, 1000).await?;
+    let unsettled = recent.into_iter().filter(|run| run.finished_at.is_none()).map(|run| run.id);
+    Ok(unsettled.chain(targets.into_iter().filter_map(|target| target.locked_by)).collect())
 }
 
 pub async fn change_targets(
@@ -125,9 +121,9 @@ pub async fn change_targets(
     if let Err(error) = cairn.sync_folder().await {
         cairn.ui.warn(format_args!("{error:#}"));
     }
-    let list: TargetList = cairn
+    let targets: Vec<TargetView> = cairn
         .client
         .post(&format!("/targets/{action}"), &TargetFilter { name: Some(name) })
         .await?;
-    cairn.ui.result(&list, || targets_table(&list.targets))
+    cairn.ui.result(&json!({ "targets": targets }), || targets_table(&targets))
 }

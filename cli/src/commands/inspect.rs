@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use cairn_model::api::{
-    Inventories, InventoryFilter, LogCursor, LogPage, RunFilter, RunList, RunView, TargetFilter,
-    TargetList, TargetView,
+    Holding, InventoryFilter, LogCursor, LogPage, RunView, TargetFilter, TargetView,
 };
 use cairn_model::inventory::Inventory;
 use cairn_model::{RunId, TargetName};
 use console::style;
 use serde::Serialize;
+use serde_json::json;
 
 use crate::connection::Connection;
 use crate::embedded::other_folders;
@@ -62,14 +62,13 @@ pub async fn runs(
     name: Option<TargetName>,
     limit: usize,
 ) -> anyhow::Result<()> {
-    let list: RunList =
-        cairn.client.query("/runs", &RunFilter { name, limit: Some(limit) }).await?;
-    cairn.ui.result(&list, || runs_table(&list.runs))
+    let runs: Vec<RunView> = cairn.client.list("/runs", &TargetFilter { name }, limit).await?;
+    cairn.ui.result(&json!({ "runs": runs }), || runs_table(&runs))
 }
 
 pub async fn targets(cairn: &Connection<'_>, name: Option<TargetName>) -> anyhow::Result<()> {
-    let list: TargetList = cairn.client.query("/targets", &TargetFilter { name }).await?;
-    cairn.ui.result(&list, || targets_table(&list.targets))
+    let targets: Vec<TargetView> = cairn.client.all("/targets", &TargetFilter { name }).await?;
+    cairn.ui.result(&json!({ "targets": targets }), || targets_table(&targets))
 }
 
 pub async fn show(cairn: &Connection<'_>, id: &RunId) -> anyhow::Result<()> {
@@ -115,7 +114,7 @@ pub async fn logs(cairn: &Connection<'_>, id: &RunId, follow: bool) -> anyhow::R
         .filter(|_| cursor == LogCursor::default())
         .map(|message| format!("{message}\n"))
         .unwrap_or_default();
-    cairn.ui.result(&serde_json::json!({ "log": whole + &reason }), || reason)
+    cairn.ui.result(&json!({ "log": whole + &reason }), || reason)
 }
 
 pub async fn outputs(
@@ -175,7 +174,9 @@ async fn print_inventories<T: Serialize>(
     json: impl Fn(&Inventory) -> T,
     lines: impl Fn(&Inventory) -> Vec<String>,
 ) -> anyhow::Result<()> {
-    let inventories: Inventories = cairn.client.query("/inventories", &filter).await?;
+    let holdings: Vec<Holding> = cairn.client.all("/inventories", &filter).await?;
+    let inventories: BTreeMap<_, _> =
+        holdings.into_iter().map(|it| (it.name, it.inventory)).collect();
     if inventories.is_empty() {
         if cairn.is_embedded() {
             other_folders::refuse_if_kept_above(cairn.project).await?;

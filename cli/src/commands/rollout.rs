@@ -1,8 +1,10 @@
 //! The commands that start runs.
 
 use cairn_model::RunId;
-use cairn_model::api::{ApprovalMode, Retry, RunList, RunView, StartRollout, Started};
+use cairn_model::api::{ApprovalMode, Retry, RunView, StartRollout, Started};
 use cairn_model::run::{Purpose, Status};
+
+use serde_json::json;
 
 use super::inspect::runs_table;
 use crate::Exit;
@@ -67,12 +69,10 @@ fn approval(cairn: &Connection<'_>, purpose: Purpose, yes: bool) -> ApprovalMode
 
 /// Prints how the runs came out, and gives the exit status for that.
 pub fn conclude(cairn: &Connection<'_>, runs: Vec<RunView>) -> anyhow::Result<Exit> {
-    let list = RunList { runs };
-    cairn.ui.result(&list, || format!("\n{}", runs_table(&list.runs)))?;
-    if let Some(RunView { id, .. }) =
-        list.runs.iter().find(|run| run.status == Status::AwaitingApproval)
+    cairn.ui.result(&json!({ "runs": runs }), || format!("\n{}", runs_table(&runs)))?;
+    if let Some(RunView { id, .. }) = runs.iter().find(|run| run.status == Status::AwaitingApproval)
     {
         cairn.ui.progress(format_args!("To go on: `cairn approve {id}`, or `cairn reject {id}`."));
     }
-    Ok(Exit::of(&list.runs))
+    Ok(Exit::of(&runs))
 }

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use anyhow::Context;
-use cairn_model::api::UserList;
+use cairn_model::api::SignInLink;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -31,9 +31,8 @@ pub async fn serve(project: &Project, address: SocketAddr, ui: &Ui) -> anyhow::R
         cairn.sync_folder().await?;
     }
     ui.text(format_args!("listening on http://{address}\n"));
-    if cairn.client.get::<UserList>("/users").await?.users.is_empty() {
-        ui.progress("The API has no users yet. In this folder, `cairn user add NAME --admin` prints the first token.");
-    }
+    let link: SignInLink = cairn.client.post("/sign-in-links", &()).await?;
+    ui.progress(format_args!("Open the console with this link, which works once: {}", link.url));
     let server = async { Ok(axum::serve(listener, embedded.router.clone()).await?) };
     // Each runner notices that its host is gone, stops its tool, saves the state and reports.
     tokio::select! {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 use cairn_definitions::Loaded;
-use cairn_model::api::{SyncMode, SyncRequest, SyncResponse, TargetFilter, TargetList};
+use cairn_model::api::{SyncMode, SyncRequest, SyncResponse, TargetFilter, TargetView};
 use cairn_model::definition::{Definitions, RepositoryChoice};
 use serde_json::json;
 
@@ -71,10 +71,9 @@ async fn refuse_stranding_state(
         return Ok(());
     }
     // `cairn serve` on this very folder has them all.
-    let remote: TargetList = cairn.client.query("/targets", &TargetFilter::default()).await?;
-    if let Some((target, _)) = local
-        .iter()
-        .find(|(name, _)| !remote.targets.iter().any(|it| it.name == *name && it.occupied))
+    let remote: Vec<TargetView> = cairn.client.all("/targets", &TargetFilter::default()).await?;
+    if let Some((target, _)) =
+        local.iter().find(|(name, _)| !remote.iter().any(|it| it.name == *name && it.occupied))
     {
         let state = checkout.data_folder.join("blobs/state").join(target.slug());
         bail!(

@@ -1,8 +1,11 @@
 //! `user …`.
 
-use cairn_model::api::{Accounts, Credentials, NewUser, UserList};
-use cairn_model::people::User;
+use cairn_model::access::Role;
+use cairn_model::api::{Accounts, Credentials, NewUser};
+use cairn_model::people::{User, names};
+use serde_json::json;
 
+use super::access::print_token;
 use crate::args::UserCommand;
 use crate::connection::Connection;
 use crate::ui::table;
@@ -10,7 +13,12 @@ use crate::ui::table;
 pub async fn run(cairn: &Connection<'_>, command: UserCommand) -> anyhow::Result<()> {
     let Connection { client, ui, .. } = cairn;
     let credentials: Credentials = match command {
-        UserCommand::Add { name, admin } => client.post("/users", &NewUser { name, admin }).await?,
+        UserCommand::Add { name, admin, mut roles } => {
+            if admin || roles.is_empty() {
+                roles.push(if admin { Role::Administrator } else { Role::Operator }.everywhere());
+            }
+            client.post("/users", &NewUser { name, roles }).await?
+        }
         UserCommand::Token { name } => client.post(&format!("/users/{name}/token"), &()).await?,
         UserCommand::Remove { name } => {
             let user: User = client.delete(&format!("/users/{name}")).await?;
@@ -23,15 +31,11 @@ pub async fn run(cairn: &Connection<'_>, command: UserCommand) -> anyhow::Result
             return relink(cairn, &format!("/users/{name}/unlink"), accounts).await;
         }
         UserCommand::List => {
-            let list: UserList = client.get("/users").await?;
-            return ui.result(&list, || users_table(&list.users));
+            let users: Vec<User> = client.all("/users", &()).await?;
+            return ui.result(&json!({ "users": users }), || users_table(&users));
         }
     };
-    ui.progress(format_args!(
-        "The token of {}, for CAIRN_TOKEN. It is shown only this once.",
-        credentials.user.name
-    ));
-    ui.result(&credentials, || format!("{}\n", credentials.token))
+    print_token(ui, &credentials)
 }
 
 async fn relink(cairn: &Connection<'_>, path: &str, accounts: Vec<String>) -> anyhow::Result<()> {
@@ -41,12 +45,12 @@ async fn relink(cairn: &Connection<'_>, path: &str, accounts: Vec<String>) -> an
 
 fn users_table(users: &[User]) -> String {
     let row = |user: &User| {
-        let role = if user.admin { "administrator" } else { "user" };
         [
             user.name.to_string(),
-            role.to_owned(),
-            Vec::from_iter(user.accounts.values().cloned()).join(" "),
+            names(&user.grants),
+            names(&user.groups),
+            names(user.accounts.values()),
         ]
     };
-    table(["NAME", "ROLE", "ACCOUNTS"], users.iter().map(row))
+    table(["NAME", "ROLES", "GROUPS", "ACCOUNTS"], users.iter().map(row))
 }

@@ -5,11 +5,11 @@ use axum::extract::Path;
 use cairn_model::UserName;
 use cairn_model::api::Accounts;
 use cairn_model::connection::{ForgeConnection, ForgeKind};
-use cairn_model::people::{Account, User};
-use cairn_store::{AccountRecord, Store, Stored, TokenRecord, Transaction, UserRecord};
+use cairn_model::people::{Account, User, names};
+use cairn_store::{AccountRecord, Store, Transaction};
 
 use crate::error::{ApiError, Reply};
-use crate::{Api, Caller, State, users};
+use crate::{Api, Caller, State, sso, users};
 
 /// Lets a user be removed in one transaction.
 const MAX_ACCOUNTS: usize = 20;
@@ -20,9 +20,12 @@ pub async fn link(
     Path(name): Path<UserName>,
     Json(request): Json<Accounts>,
 ) -> Reply<User> {
-    caller.require_admin("link accounts")?;
+    caller.require_admin()?;
     let read = users::existing(&api.store, &name).await?;
-    let (mut user, mut transaction) = (read.value.user.clone(), Transaction::default());
+    let (mut user, mut transaction) = (
+        read.value.user.clone(),
+        caller.audited(&api, "user.link", &name, names(&request.accounts)),
+    );
     if user.accounts.len() + request.accounts.len() > MAX_ACCOUNTS {
         return Err(ApiError::invalid(format!("a user can have at most {MAX_ACCOUNTS} accounts")));
     }
@@ -40,7 +43,7 @@ pub async fn link(
             transaction.put(&key, None, &AccountRecord(name.clone()));
         }
     }
-    save(&api.store, transaction, &read, user).await
+    users::save(&api.store, transaction, &read, user).await
 }
 
 pub async fn unlink(
@@ -49,9 +52,12 @@ pub async fn unlink(
     Path(name): Path<UserName>,
     Json(request): Json<Accounts>,
 ) -> Reply<User> {
-    caller.require_admin("unlink accounts")?;
+    caller.require_admin()?;
     let read = users::existing(&api.store, &name).await?;
-    let (mut user, mut transaction) = (read.value.user.clone(), Transaction::default());
+    let (mut user, mut transaction) = (
+        read.value.user.clone(),
+        caller.audited(&api, "user.unlink", &name, names(&request.accounts)),
+    );
     for typed in request.accounts {
         let (account, _) =
             (user.accounts.extract_if(.., |_, label| label.eq_ignore_ascii_case(&typed)).next())
@@ -62,7 +68,7 @@ pub async fn unlink(
                 })?;
         release(&api.store, &mut transaction, &account).await?;
     }
-    save(&api.store, transaction, &read, user).await
+    users::save(&api.store, transaction, &read, user).await
 }
 
 pub async fn release(
@@ -77,22 +83,13 @@ pub async fn release(
     Ok(())
 }
 
-/// The token's record has a copy of the user, which spares each request a read.
-async fn save(
-    store: &Store,
-    mut transaction: Transaction,
-    read: &Stored<UserRecord>,
-    user: User,
-) -> Reply<User> {
-    let token = read.value.token;
-    transaction.put(&token, store.get(&token).await?.as_ref(), &TokenRecord(user.clone()));
-    transaction.put(&user.name, Some(read), &UserRecord { user: user.clone(), token });
-    store.commit(transaction).await?;
-    Ok(Json(user))
-}
-
 async fn resolve(api: &Api, typed: &str) -> Result<Account, ApiError> {
     let invalid = |fix: &str| ApiError::invalid(format!("{typed:?} is not an account; {fix}"));
+    if let Some(subject) = typed.strip_prefix("sso:").filter(|it| it.len() <= 255) {
+        let connection =
+            sso::connection(api).await?.ok_or_else(|| invalid("sign-on isn't set up"))?;
+        return Ok(Account::signed_on(&connection.provider.issuer, subject));
+    }
     let (service, name) = (typed
         .rsplit_once(':')
         .filter(|(_, name)| !name.is_empty() && name.len() <= 254))

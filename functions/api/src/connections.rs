@@ -1,17 +1,23 @@
-//! Connects forges and Slack. Credentials are tried before they are stored, and no route reads one back.
+//! Connects forges, Slack and the sign-on provider. Credentials are tried before they are stored, and no route reads one back.
+
+use std::collections::BTreeMap;
 
 use axum::Json;
+use axum::extract::Query;
 use cairn_model::api::{
-    ConnectForge, ConnectSlack, Connected, ConnectionList, ConnectionView, Disconnect,
+    ConnectForge, ConnectSlack, ConnectSso, Connected, ConnectionView, Disconnect, Page, Paging,
 };
-use cairn_model::connection::{ForgeConnection, ForgeKind, SlackConnection};
+use cairn_model::connection::{ForgeConnection, ForgeKind, SlackConnection, SsoConnection};
 use cairn_model::{RemoteKey, SecretValue};
-use cairn_ports::{FORGE_SECRET_PREFIX, SLACK_SIGNING_PREFIX, SLACK_TOKEN_PREFIX, WEBHOOK_SECRET};
+use cairn_ports::{
+    FORGE_SECRET_PREFIX, SLACK_SIGNING_PREFIX, SLACK_TOKEN_PREFIX, SSO_SECRET_PREFIX,
+    WEBHOOK_SECRET,
+};
 use cairn_slack::{Action, Message, Slack};
-use cairn_store::{Record, SLACK, Transaction};
+use cairn_store::{Record, SLACK, SSO};
 
 use crate::error::{ApiError, Reply};
-use crate::{Api, Caller, State};
+use crate::{Api, Caller, State, paging, sso};
 
 /// Each takes a few calls to the forge, and all must fit in one request.
 const MAX_REPOSITORIES: usize = 10;
@@ -53,13 +59,27 @@ impl Connection for SlackConnection {
     }
 }
 
+impl Connection for SsoConnection {
+    fn slots(&self) -> Vec<&str> {
+        vec![&self.slot]
+    }
+
+    fn view(&self) -> ConnectionView {
+        let account = format!("{} at {}", self.client_id, self.provider.issuer);
+        ConnectionView { name: SSO.to_owned(), kind: SSO.to_owned(), account, has_delivered: true }
+    }
+}
+
 /// Puts `new` in the place of what `id` has, and returns a view of that.
 async fn replace<C: Connection>(
     api: &Api,
+    caller: &Caller,
     id: String,
     new: Option<&C>,
 ) -> anyhow::Result<Option<ConnectionView>> {
-    let (old, mut transaction) = (api.store.get::<C>(&id).await?, Transaction::default());
+    let action = if new.is_some() { "connection.set" } else { "connection.remove" };
+    let (old, mut transaction) =
+        (api.store.get::<C>(&id).await?, caller.audited(api, action, &id, ""));
     match (new, &old) {
         (Some(new), _) => transaction.put(&id, old.as_ref(), new),
         (None, Some(old)) => transaction.delete(&id, old),
@@ -91,7 +111,7 @@ pub async fn connect_forge(
     caller: Caller,
     Json(request): Json<ConnectForge>,
 ) -> Reply<Connected> {
-    caller.require_admin("connect a forge")?;
+    caller.require_admin()?;
     let ConnectForge { kind, url, app_id, secret, repositories } = request;
     if repositories.len() > MAX_REPOSITORIES || (app_id.is_some() && kind != ForgeKind::Github) {
         return Err(ApiError::invalid(format!(
@@ -108,7 +128,7 @@ pub async fn connect_forge(
     let login = login.map_err(refused)?;
     let slot = api.vault.keep(FORGE_SECRET_PREFIX, secret).await?;
     let connection = ForgeConnection { kind, url, app_id, login, slot, has_delivered: false };
-    replace(&api, connection.id().to_string(), Some(&connection)).await?;
+    replace(&api, &caller, connection.id().to_string(), Some(&connection)).await?;
 
     let (address, signing) =
         (api.webhook_url(kind), api.vault.installation_secret(WEBHOOK_SECRET).await?);
@@ -138,7 +158,7 @@ pub async fn connect_slack(
     caller: Caller,
     Json(request): Json<ConnectSlack>,
 ) -> Reply<Connected> {
-    caller.require_admin("connect Slack")?;
+    caller.require_admin()?;
     let (token, signing_secret) = (text(&request.token)?, text(&request.signing_secret)?);
     let slack = Slack::new(request.api.clone(), token.to_owned())?;
     let workspace = slack.workspace().await.map_err(refused)?;
@@ -153,16 +173,40 @@ pub async fn connect_slack(
         signing_slot: api.vault.keep(SLACK_SIGNING_PREFIX, signing_secret).await?,
         has_delivered: false,
     };
-    replace(&api, SLACK.to_owned(), Some(&connection)).await?;
+    replace(&api, &caller, SLACK.to_owned(), Some(&connection)).await?;
     Ok(Json(Connected { connection: connection.view(), warnings: Vec::new() }))
 }
 
-pub async fn list(api: State, caller: Caller) -> Reply<ConnectionList> {
-    caller.require_admin("list connections")?;
+pub async fn connect_sso(
+    api: State,
+    caller: Caller,
+    Json(request): Json<ConnectSso>,
+) -> Reply<Connected> {
+    caller.require_admin()?;
+    let ConnectSso { issuer, client_id, client_secret, groups_claim } = request;
+    let provider = sso::discover(&issuer).await.map_err(|error| {
+        ApiError::invalid(format!("{issuer} is no OpenID Connect provider: {error:#}"))
+    })?;
+    let slot = api.vault.keep(SSO_SECRET_PREFIX, text(&client_secret)?).await?;
+    let connection = SsoConnection { provider, client_id, groups_claim, slot };
+    replace(&api, &caller, SSO.to_owned(), Some(&connection)).await?;
+    let redirect =
+        format!("the client's redirect URI must be {}{}", api.installation.url, sso::CALLBACK_PATH);
+    Ok(Json(Connected { connection: connection.view(), warnings: vec![redirect] }))
+}
+
+pub async fn list(
+    api: State,
+    caller: Caller,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<ConnectionView>> {
+    caller.require_admin()?;
     let forges =
         api.store.list::<ForgeConnection>("").await?.into_iter().map(|(_, it)| it.value.view());
     let slack = api.store.slack().await?.map(|it| it.value.view());
-    Ok(Json(ConnectionList { connections: forges.chain(slack).collect() }))
+    let all = forges.chain(slack).chain(sso::connection(&api).await?.map(|it| it.view()));
+    let by_name: BTreeMap<_, _> = all.map(|it| (it.name.clone(), it)).collect();
+    Ok(Json(paging::of(paging, by_name.into_iter().collect()).await?))
 }
 
 pub async fn remove(
@@ -170,10 +214,14 @@ pub async fn remove(
     caller: Caller,
     Json(Disconnect { name }): Json<Disconnect>,
 ) -> Reply<ConnectionView> {
-    caller.require_admin("remove a connection")?;
+    caller.require_admin()?;
     let removed = match name.as_str() {
-        SLACK => replace::<SlackConnection>(&api, name.clone(), None).await?,
-        url => replace::<ForgeConnection>(&api, RemoteKey::of(url).to_string(), None).await?,
+        SLACK => replace::<SlackConnection>(&api, &caller, name.clone(), None).await?,
+        SSO => replace::<SsoConnection>(&api, &caller, name.clone(), None).await?,
+        "" => None,
+        url => {
+            replace::<ForgeConnection>(&api, &caller, RemoteKey::of(url).to_string(), None).await?
+        }
     };
     removed.map(Json).ok_or_else(|| {
         ApiError::not_found(format!(

@@ -1,19 +1,24 @@
 //! Starting rollouts, and watching them.
 
+use std::collections::BTreeMap;
+
 use axum::Json;
 use axum::extract::Path;
+use cairn_model::access::{Action, authorise};
 use cairn_model::api::{
     ApprovalMode, GraphNode, GraphView, Retry, RolloutView, RunView, StartRollout, Started,
 };
+use cairn_model::people::names;
 use cairn_model::rollout::{Graph, Member, Progress, Request, Rollout};
 use cairn_model::run::{Consent, Purpose, Status};
-use cairn_model::{Message, RolloutId, RunId, TargetName};
+use cairn_model::tool::CustomRun;
+use cairn_model::{Message, RolloutId, RunId, StackName, TargetName};
 use cairn_store::{StackRecord, Transaction};
 use cairn_workflow::{Move, Order, Standing, advance};
 use jiff::Timestamp;
 
 use crate::error::{ApiError, Reply};
-use crate::{Api, Caller, State};
+use crate::{Api, Caller, State, runs};
 
 pub async fn start(api: State, caller: Caller, Json(start): Json<StartRollout>) -> Reply<Started> {
     Ok(Json(Started { rollout: request(&api, &caller, start).await? }))
@@ -23,36 +28,44 @@ pub async fn start(api: State, caller: Caller, Json(start): Json<StartRollout>) 
 pub async fn request(
     api: &Api,
     caller: &Caller,
-    start: StartRollout,
+    mut start: StartRollout,
 ) -> Result<RolloutId, ApiError> {
-    match start.purpose {
-        Purpose::Destroy => caller.require_admin("destroy")?,
-        Purpose::Preview => {
-            return Err(ApiError::invalid(
-                "only a pull request starts previews; comment `cairn plan` there",
-            ));
-        }
-        Purpose::Command if start.command.is_none() => {
-            return Err(ApiError::invalid("name the CustomStackRun to run"));
-        }
-        // Its arguments reach the stack's secrets with no commit that anybody could review.
-        Purpose::Command => require_approver(api, caller, &start.names).await?,
-        Purpose::Plan
-        | Purpose::Drift
-        | Purpose::Render
-        | Purpose::Apply
-        | Purpose::Refresh
-        | Purpose::Reimport => {}
+    if start.purpose == Purpose::Preview {
+        return Err(ApiError::invalid(
+            "only a pull request starts previews; comment `cairn plan` there",
+        ));
     }
+    if start.purpose == Purpose::Command {
+        let command = start
+            .command
+            .as_ref()
+            .ok_or_else(|| ApiError::invalid("name the CustomStackRun to run"))?;
+        let defined = api.store.find::<CustomRun>(&command.name).await?.and_then(|it| it.stack);
+        start.names.extend(defined.filter(|_| start.names.is_empty()).map(TargetName::from));
+    }
+    confine(api, caller, &mut start).await?;
     let consent = match start.approval {
         ApprovalMode::AsDefined if start.purpose.is_upkeep() => Consent::Ask,
         ApprovalMode::AsDefined => Consent::AsDefined,
         ApprovalMode::Ask => Consent::Ask,
-        ApprovalMode::Yes => {
-            require_approver(api, caller, &start.names).await?;
-            Consent::GivenBy(caller.user.clone())
-        }
+        ApprovalMode::Yes => Consent::GivenBy(caller.user.clone()),
     };
+    let id = api.store.new_rollout_id();
+    let mut transaction = Transaction::default();
+    if !start.purpose.only_plans() {
+        let subject = if start.names.is_empty() {
+            "everything".to_owned()
+        } else {
+            names(start.names.iter().take(100))
+        };
+        let detail = format!("rollout {id}");
+        transaction.audit(&caller.entry(
+            api,
+            &format!("rollout.{}", start.purpose),
+            subject,
+            detail,
+        ));
+    }
     let ambient = match caller.ambient {
         Some(variables) => Some(api.vault.keyed_digest("ambient", variables.as_ref()).await?),
         None => None,
@@ -70,29 +83,47 @@ pub async fn request(
         host: caller.host.clone(),
         checkout: api.local.clone(),
     };
-    let id = api.store.new_rollout_id();
     let rollout = Rollout::new(id.clone(), Progress::Requested(Box::new(request)), api.store.now());
-    let mut transaction = Transaction::default();
     transaction.put(&id, None, &rollout).send([Message::Resolve { rollout: id.clone() }]);
     api.store.commit(transaction).await?;
     Ok(id)
 }
 
-/// Each run checks again. This spares a request that could only end in waiting.
-async fn require_approver(
-    api: &Api,
-    caller: &Caller,
-    names: &[TargetName],
-) -> Result<(), ApiError> {
-    for (stack, record) in api.store.list::<StackRecord>("").await? {
-        if names.is_empty() || names.iter().any(|name| name.stack == stack) {
-            record
-                .value
-                .stack
-                .approvers
-                .include(&caller.user, &stack.into())
-                .map_err(ApiError::forbidden)?;
+/// Keeps a request to the stacks that the caller may do that to. With no names, it means all of those.
+async fn confine(api: &Api, caller: &Caller, start: &mut StartRollout) -> Result<(), ApiError> {
+    let action = match start.purpose {
+        _ if start.only_graph => Action::View,
+        Purpose::Destroy => Action::Destroy,
+        _ => Action::Operate,
+    };
+    // A command's arguments reach the stack's secrets with no commit that anybody could review. For
+    // `yes`, each run checks again; this spares a request that could only end in waiting.
+    let decides = start.purpose == Purpose::Command || start.approval == ApprovalMode::Yes;
+    if caller.may_everywhere(action) && !decides {
+        return Ok(());
+    }
+    let stacks: BTreeMap<_, _> = api.store.list::<StackRecord>("").await?.into_iter().collect();
+    let check = |action, stack: &StackName| {
+        let permissions = stacks.get(stack).map(|it| it.value.stack.permissions.clone());
+        authorise(&caller.user, action, Some((stack, &permissions.unwrap_or_default())))
+    };
+    if !caller.may_everywhere(action) {
+        start.skip_dependencies = true;
+        if start.names.is_empty() {
+            let permitted = stacks.keys().filter(|stack| check(action, stack).is_ok());
+            start.names = permitted.cloned().map(TargetName::from).collect();
         }
+        if start.names.is_empty() {
+            return authorise(&caller.user, action, None).map_err(ApiError::forbidden);
+        }
+    }
+    let all = stacks.keys().filter(|_| start.names.is_empty());
+    for stack in start.names.iter().map(|name| &name.stack).chain(all) {
+        let actions = [action].into_iter().chain(decides.then_some(Action::Decide));
+        actions
+            .map(|action| check(action, stack))
+            .collect::<Result<(), _>>()
+            .map_err(ApiError::forbidden)?;
     }
     Ok(())
 }
@@ -104,7 +135,7 @@ pub async fn retry(
     Path(id): Path<RunId>,
     Json(retry): Json<Retry>,
 ) -> Reply<Started> {
-    let run = api.store.run(&id).await?;
+    let run = runs::permitted(&api, &caller, Action::Operate, &id).await?;
     if !run.is_settled() || run.status().is_success() {
         return Err(ApiError::conflict(format!(
             "run {id} is {}; only a run that ended without success can be retried",
@@ -132,25 +163,58 @@ async fn existing(api: &Api, id: &RolloutId) -> Result<Rollout, ApiError> {
         .ok_or_else(|| ApiError::not_found(format!("there is no rollout {id}")))
 }
 
+/// A rollout is open to whoever may see one of its members.
+async fn sight(
+    api: &Api,
+    caller: &Caller,
+    members: &[Member],
+) -> Result<BTreeMap<StackName, bool>, ApiError> {
+    let sight =
+        caller.sight(api, members.iter().map(|it| it.target.stack.clone()).collect()).await?;
+    if !sight.is_empty() && !sight.values().any(|may| *may) {
+        return Err(ApiError::forbidden(format!(
+            "{} may see none of this rollout's stacks",
+            caller.user.name
+        )));
+    }
+    Ok(sight)
+}
+
+/// The reason may name the nearest stack, so it is not for everybody.
+fn refusal(caller: &Caller, reason: String) -> String {
+    match caller.may_everywhere(Action::View) {
+        true => reason,
+        false => reason.split(';').next().unwrap_or_default().to_owned(),
+    }
+}
+
 /// `None` until the scheduler has worked it out.
-pub async fn graph(api: State, _: Caller, Path(id): Path<RolloutId>) -> Reply<Option<GraphView>> {
+pub async fn graph(
+    api: State,
+    caller: Caller,
+    Path(id): Path<RolloutId>,
+) -> Reply<Option<GraphView>> {
     let Graph { members } = match existing(&api, &id).await?.progress {
         Progress::Requested(_) => return Ok(Json(None)),
-        Progress::Refused(error) => return Err(ApiError::invalid(error)),
+        Progress::Refused(error) => return Err(ApiError::invalid(refusal(&caller, error))),
         Progress::Resolved(digest) => api.store.document(&digest).await?,
+    };
+    let sight = sight(&api, &caller, &members).await?;
+    let visible = |indexes: &[usize]| {
+        Vec::from_iter(
+            indexes.iter().map(|index| &members[*index]).filter(|it| sight[&it.target.stack]),
+        )
     };
     let node = |member: &Member| GraphNode {
         name: member.target.clone(),
-        depends_on: member.after.iter().map(|index| members[*index].target.clone()).collect(),
+        depends_on: visible(&member.after).into_iter().map(|it| it.target.clone()).collect(),
         error: member.work.as_ref().err().cloned(),
     };
     let order = Order::of(&Vec::from_iter(members.iter().map(|member| member.after.clone())));
-    Ok(Json(Some(GraphView {
-        targets: order.sequence.iter().map(|index| node(&members[*index])).collect(),
-    })))
+    Ok(Json(Some(GraphView { targets: visible(&order.sequence).into_iter().map(node).collect() })))
 }
 
-pub async fn show(api: State, _: Caller, Path(id): Path<RolloutId>) -> Reply<RolloutView> {
+pub async fn show(api: State, caller: Caller, Path(id): Path<RolloutId>) -> Reply<RolloutView> {
     let rollout = existing(&api, &id).await?;
     let graph: Graph = match rollout.progress {
         Progress::Requested(_) => {
@@ -160,7 +224,7 @@ pub async fn show(api: State, _: Caller, Path(id): Path<RolloutId>) -> Reply<Rol
             return Ok(Json(RolloutView {
                 id,
                 at_rest: true,
-                error: Some(error),
+                error: Some(refusal(&caller, error)),
                 runs: Vec::new(),
             }));
         }
@@ -174,7 +238,9 @@ pub async fn show(api: State, _: Caller, Path(id): Path<RolloutId>) -> Reply<Rol
         runs[index] =
             Some(unopened(id.run(index), &graph.members[index], next, rollout.created_at));
     }
-    let runs: Vec<RunView> = runs.into_iter().flatten().collect();
+    let sight = sight(&api, &caller, &graph.members).await?;
+    let runs: Vec<RunView> =
+        runs.into_iter().flatten().filter(|it| sight[&it.target.stack]).collect();
     Ok(Json(RolloutView {
         id,
         at_rest: !runs.iter().any(|run| run.status.is_in_progress()),
@@ -201,6 +267,7 @@ fn unopened(id: RunId, member: &Member, next: Move, created_at: Timestamp) -> Ru
         rounds: Vec::new(),
         message,
         superseded_by: None,
+        timeline: Vec::new(),
         created_at,
         finished_at: None,
     }

@@ -2,17 +2,19 @@
 
 use axum::Json;
 use axum::extract::Query;
-use cairn_model::api::{Inventories, InventoryFilter, TargetFilter, TargetList, TargetView};
-use cairn_model::target::Target;
+use cairn_model::access::Action;
+use cairn_model::api::{Holding, InventoryFilter, Page, Paging, TargetFilter, TargetView};
+use cairn_model::people::names;
+use cairn_model::target::{StateEntry, Target};
 use cairn_model::{Message, TargetName};
 use cairn_store::StackRecord;
 use futures::{StreamExt, TryStreamExt};
 
 use crate::error::{ApiError, Reply};
-use crate::{Api, Caller, State};
+use crate::{Api, Caller, State, paging};
 
-fn view(targets: Vec<Target>) -> Json<TargetList> {
-    let view = |target: Target| TargetView {
+pub fn view(target: Target) -> TargetView {
+    TargetView {
         standstill: target.standstill(),
         occupied: target.is_occupied(),
         name: target.name,
@@ -20,14 +22,19 @@ fn view(targets: Vec<Target>) -> Json<TargetList> {
         locked_by: target.lock,
         state_version: target.state.map(|state| state.number),
         drift: target.drift.map(|drift| drift.found_by),
-    };
-    Json(TargetList { targets: targets.into_iter().map(view).collect() })
+    }
 }
 
 /// A name that means nothing is an error; a defined stack that has never run has no targets.
-async fn selected(api: &Api, name: Option<&TargetName>) -> Result<Vec<Target>, ApiError> {
-    let targets = api.store.targets(name).await?;
-    if let Some(name) = name.filter(|_| targets.is_empty())
+async fn selected(
+    api: &Api,
+    caller: &Caller,
+    action: Action,
+    name: &TargetName,
+) -> Result<Vec<Target>, ApiError> {
+    caller.require(api, action, &name.stack).await?;
+    let targets = api.store.targets(Some(name)).await?;
+    if targets.is_empty()
         && (name.deployment.is_some() || api.store.get::<StackRecord>(&name.stack).await?.is_none())
     {
         return Err(ApiError::not_found(format!(
@@ -37,71 +44,148 @@ async fn selected(api: &Api, name: Option<&TargetName>) -> Result<Vec<Target>, A
     Ok(targets)
 }
 
-pub async fn list(api: State, _: Caller, Query(filter): Query<TargetFilter>) -> Reply<TargetList> {
-    let mut targets = selected(&api, filter.name.as_ref()).await?;
-    targets.retain(|target| *target != Target::new(target.name.clone()));
-    Ok(view(targets))
+/// For a page. A target that isn't selected, or may not be seen, is `None`.
+async fn visible(
+    api: &Api,
+    caller: &Caller,
+    name: Option<&TargetName>,
+    after: Option<String>,
+    limit: usize,
+) -> anyhow::Result<Vec<(String, Option<Target>)>> {
+    let prefix = name.map_or("", |name| name.stack.as_str());
+    // DynamoDB refuses to start from a key outside the query.
+    let targets =
+        api.store.page::<Target>(prefix, after.filter(|it| it.starts_with(prefix)), limit).await?;
+    let sight =
+        caller.sight(api, targets.iter().map(|(_, it)| it.name.stack.clone()).collect()).await?;
+    let is_wanted = |it: &Target| {
+        sight[&it.name.stack]
+            && name.is_none_or(|name| it.name.is_selected_by(name))
+            && *it != Target::new(it.name.clone())
+    };
+    Ok(targets.into_iter().map(|(key, target)| (key, Some(target).filter(is_wanted))).collect())
+}
+
+pub async fn list(
+    api: State,
+    caller: Caller,
+    Query(filter): Query<TargetFilter>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<TargetView>> {
+    let (api, caller, name) = (&**api, &caller, filter.name.as_ref());
+    if let Some(name) = name {
+        selected(api, caller, Action::View, name).await?;
+    }
+    let read = |after, limit| async move {
+        let targets = visible(api, caller, name, after, limit).await?.into_iter();
+        Ok(targets.map(|(key, target)| (key, target.map(view))).collect())
+    };
+    Ok(Json(paging::fill(paging, read).await?))
+}
+
+fn required(filter: TargetFilter) -> Result<TargetName, ApiError> {
+    filter.name.ok_or_else(|| ApiError::invalid("name the stack or target"))
+}
+
+pub async fn state_versions(
+    api: State,
+    caller: Caller,
+    Query(filter): Query<TargetFilter>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<StateEntry>> {
+    let (store, name) = (&api.store, &required(filter)?);
+    caller.require(&api, Action::View, &name.stack).await?;
+    let read = |before, limit| async move {
+        Ok(paging::all_of(store.state_history(name, before, limit).await?, |it| it))
+    };
+    Ok(Json(paging::fill(paging, read).await?))
 }
 
 pub async fn pause(
     api: State,
     caller: Caller,
     Json(filter): Json<TargetFilter>,
-) -> Reply<TargetList> {
-    update(&api, filter, |target| cairn_workflow::pause(target, caller.user.name.clone())).await
+) -> Reply<Vec<TargetView>> {
+    let change = |target: &mut Target| cairn_workflow::pause(target, caller.user.name.clone());
+    update(&api, &caller, (Action::Operate, "target.pause"), required(filter)?, change).await
 }
 
 pub async fn resume(
     api: State,
     caller: Caller,
     Json(filter): Json<TargetFilter>,
-) -> Reply<TargetList> {
-    caller.require_admin("resume a target")?;
-    update(&api, filter, cairn_workflow::resume).await
+) -> Reply<Vec<TargetView>> {
+    update(
+        &api,
+        &caller,
+        (Action::Resume, "target.resume"),
+        required(filter)?,
+        cairn_workflow::resume,
+    )
+    .await
 }
 
 async fn update(
     api: &Api,
-    filter: TargetFilter,
+    caller: &Caller,
+    (action, audited_as): (Action, &str),
+    name: TargetName,
     change: impl Fn(&mut Target) -> Vec<Message>,
-) -> Reply<TargetList> {
-    let name = filter.name.ok_or_else(|| ApiError::invalid("name the stack or target"))?;
-    let mut names: Vec<TargetName> =
-        selected(api, Some(&name)).await?.into_iter().map(|target| target.name).collect();
+) -> Reply<Vec<TargetView>> {
+    let before = selected(api, caller, action, &name).await?;
+    let holds = before.iter().flat_map(|it| &it.held_by).map(|run| format!("held by run {run}"));
+    api.store.commit(caller.audited(api, audited_as, &name, names(holds))).await?;
+    let mut names: Vec<TargetName> = before.into_iter().map(|target| target.name).collect();
     // Under its own name, a Terraform Stack keeps the pause for deployments that it has yet to get.
     if !names.contains(&name) {
         names.insert(0, name);
     }
     let mut targets = Vec::new();
     for name in names {
-        targets.push(api.store.update_target(&name, &change).await?);
+        targets.push(view(api.store.update_target(&name, &change).await?));
     }
-    Ok(view(targets))
+    Ok(Json(targets))
 }
 
 pub async fn inventories(
     api: State,
     caller: Caller,
     Query(filter): Query<InventoryFilter>,
-) -> Reply<Inventories> {
-    if filter.show_secrets {
-        caller.require_admin("see sensitive outputs")?;
+    Query(paging): Query<Paging>,
+) -> Reply<Page<Holding>> {
+    let (api, caller, filter) = (&**api, &caller, &filter);
+    if let Some(name) = &filter.name {
+        selected(api, caller, Action::View, name).await?;
     }
-    let store = &api.store;
-    let reads =
-        futures::stream::iter(selected(&api, filter.name.as_ref()).await?).map(
-            |target| async move {
-                anyhow::Ok(store.inventory(&target).await?.map(|it| (target.name, it)))
-            },
-        );
-    let mut inventories: Inventories =
-        reads.buffered(32).try_collect::<Vec<_>>().await?.into_iter().flatten().collect();
-    for inventory in inventories.values_mut() {
-        if filter.resources { inventory.outputs.clear() } else { inventory.resources.clear() }
+    let read = |after, limit| async move {
+        let targets = visible(api, caller, filter.name.as_ref(), after, limit).await?;
+        let reads = futures::stream::iter(targets).map(|(key, target)| async move {
+            let Some(target) = target else { return anyhow::Ok((key, None)) };
+            let mut inventory = api.store.inventory(&target).await?;
+            if let Some(inventory) = &mut inventory {
+                if filter.resources {
+                    inventory.outputs.clear()
+                } else {
+                    inventory.resources.clear()
+                }
+            }
+            Ok((key, inventory.map(|inventory| Holding { name: target.name, inventory })))
+        });
+        reads.buffered(32).try_collect().await
+    };
+    let mut page = paging::fill(paging, read).await?;
+    for Holding { name, inventory } in &mut page.items {
+        let sensitive: Vec<_> =
+            inventory.outputs.iter_mut().filter(|(_, it)| it.sensitive).collect();
+        if !filter.show_secrets {
+            sensitive.into_iter().for_each(|(_, output)| output.value = "(sensitive)".into());
+            continue;
+        }
+        caller.require(api, Action::Reveal, &name.stack).await?;
+        if !sensitive.is_empty() {
+            let revealed = names(sensitive.iter().map(|(output, _)| output));
+            api.store.commit(caller.audited(api, "output.reveal", name, revealed)).await?;
+        }
     }
-    let outputs = inventories.values_mut().flat_map(|inventory| inventory.outputs.values_mut());
-    for output in outputs.filter(|output| output.sensitive && !filter.show_secrets) {
-        output.value = "(sensitive)".into();
-    }
-    Ok(Json(inventories))
+    Ok(Json(page))
 }

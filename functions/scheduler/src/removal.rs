@@ -90,7 +90,7 @@ impl GraphBuilder<'_> {
         };
         let Some(snapshot) = snapshot else { return Ok(()) };
         let record = &self.catalog.stacks[&target.name.stack].value;
-        let fingerprint = Digest::of_json(&("destroy", snapshot, &record.stack.approvers));
+        let fingerprint = Digest::of_json(&("destroy", snapshot, &record.stack.permissions));
         let work = work(self.catalog, record, snapshot, fingerprint, recency).map(|work| Work {
             removal,
             reads: target.footprint.as_ref().map(|it| it.reads.clone()).unwrap_or_default(),

@@ -347,7 +347,7 @@ fn fingerprint(
         &stack.settings,
         stack.approval,
         &stack.rules,
-        &stack.approvers,
+        &stack.permissions,
         &stack.cluster,
     );
     let mut hasher = Hasher::default();
@@ -382,7 +382,7 @@ pub fn work(
         recency,
         commit: None,
         approval: record.stack.approval,
-        approvers: record.stack.approvers.clone(),
+        permissions: record.stack.permissions.clone(),
         remind_seconds: record.stack.notifications.remind_seconds,
         supplies: catalog.supplied_values(&record.stack).ok(),
         drift_check: None,

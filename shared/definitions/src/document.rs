@@ -150,11 +150,12 @@ pub(crate) fn header(document: &Field) -> Option<(Dialect, Kind)> {
 pub(crate) struct Metadata<'a> {
     pub name: Field<'a>,
     pub namespace: Name,
+    pub labels: Option<Field<'a>>,
 }
 
 impl<'a> Metadata<'a> {
     pub fn read(document: &Object<'a>) -> Option<Self> {
-        // All but the first two only matter to Kubernetes.
+        // All but the first three only matter to Kubernetes.
         let metadata = document.require("metadata")?.object(&[
             "name",
             "namespace",
@@ -169,7 +170,11 @@ impl<'a> Metadata<'a> {
             "uid",
         ])?;
         let namespace = metadata.get("namespace").and_then(Field::parse).unwrap_or_default();
-        Some(Self { name: metadata.require("name")?.clone(), namespace })
+        Some(Self {
+            name: metadata.require("name")?.clone(),
+            namespace,
+            labels: metadata.get("labels").cloned(),
+        })
     }
 
     pub fn reference(&self) -> Option<ObjectRef> {

@@ -1,14 +1,15 @@
-//! The forges and the Slack workspace that an installation talks to.
+//! The forges, the Slack workspace and the sign-on provider that an installation talks to.
 
 use std::fmt;
 use std::net::IpAddr;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{RemoteKey, serde_as_text};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ForgeKind {
     Github,
@@ -66,6 +67,27 @@ pub struct SlackConnection {
     pub signing_slot: String,
     /// Somebody has pressed the button of the first message.
     pub has_delivered: bool,
+}
+
+/// An OpenID Connect provider, with the addresses that it published.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SsoConnection {
+    pub provider: Provider,
+    pub client_id: String,
+    pub groups_claim: String,
+    /// Where the client's secret is.
+    pub slot: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Provider {
+    pub issuer: String,
+    pub authorization_endpoint: String,
+    pub token_endpoint: String,
+    pub jwks_uri: String,
+    pub userinfo_endpoint: Option<String>,
+    #[serde(default)]
+    pub scopes_supported: Vec<String>,
 }
 
 /// An address that credentials may be sent to, with no trailing slash.

@@ -4,11 +4,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::access::Permissions;
 use crate::drift::{Cron, IgnoreRule};
 use crate::imports::Dependency;
-use crate::people::Approvers;
 use crate::service::{HelmRepository, Kubernetes, ServiceContext};
 use crate::tool::{CustomRun, StackDefinition, Tool};
 use crate::{GitUrl, Name, ObjectRef, RepoPath, SecretData, StackName};
@@ -20,7 +21,7 @@ pub const MAX_SECRET_BYTES: usize = 64 * 1024;
 pub const DEFAULT_POLL_SECONDS: u32 = 300;
 pub const DEFAULT_REMIND_SECONDS: u32 = 4 * 3600;
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Definitions {
     pub repositories: BTreeMap<ObjectRef, Repository>,
@@ -35,7 +36,7 @@ pub struct Definitions {
     pub stacks: BTreeMap<StackName, Stack>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Repository {
     pub url: GitUrl,
     /// A Secret with `password` (or a token under that key) and, optionally, `username`.
@@ -49,13 +50,13 @@ pub struct Origin {
     pub git_ref: String,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ConfigMap {
     pub data: BTreeMap<String, String>,
 }
 
 /// Where runs execute, and where services go. Whatever is absent comes from the installation's defaults.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Cluster {
     pub handle: Option<String>,
@@ -72,7 +73,7 @@ impl Cluster {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct TaskSettings {
     pub ecs_cluster: Option<String>,
@@ -85,7 +86,7 @@ pub struct TaskSettings {
     pub image: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Stack {
     /// Where its Secrets and ConfigMaps are looked up.
     pub namespace: Name,
@@ -94,7 +95,7 @@ pub struct Stack {
     /// `None` leaves it to the rules, and with no rule to a person.
     pub approval: Option<bool>,
     pub rules: Vec<Rule>,
-    pub approvers: Approvers,
+    pub permissions: Permissions,
     pub previews: Previews,
     pub cron: Option<Cron>,
     pub ignored_drift: Vec<IgnoreRule>,
@@ -126,7 +127,7 @@ impl Stack {
             cluster: None,
             approval: None,
             rules: Vec::new(),
-            approvers: Approvers::default(),
+            permissions: Permissions::default(),
             previews: Previews::default(),
             cron: None,
             ignored_drift: Vec::new(),
@@ -174,7 +175,7 @@ impl Stack {
 }
 
 /// What pull requests' code, which nobody has reviewed yet, is given.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Previews {
     pub disabled: bool,
     pub secrets: BTreeSet<Name>,
@@ -185,7 +186,7 @@ pub struct Previews {
     pub files: Vec<FileMount>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Notifications {
     /// `None` for the connection's.
     pub slack_channel: Option<String>,
@@ -199,7 +200,7 @@ impl Default for Notifications {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Source {
     /// `None` for the repository, or the folder, that holds the definition.
     pub repository: Option<RepositoryChoice>,
@@ -213,7 +214,7 @@ pub struct Source {
     pub poll_seconds: u32,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RepositoryChoice {
     Named(ObjectRef),
@@ -221,7 +222,7 @@ pub enum RepositoryChoice {
     Url(GitUrl),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ClusterChoice {
     Named(ObjectRef),
@@ -229,13 +230,13 @@ pub enum ClusterChoice {
 }
 
 /// Approves a plan when all of its checks pass. One passing rule is enough.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Rule {
     pub name: String,
     pub checks: Vec<Check>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Check {
     /// An HCL expression over `context`.
     pub condition: String,
@@ -244,7 +245,7 @@ pub struct Check {
 }
 
 /// The part of a definition that can change what a run does. All of it is in the fingerprint.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Settings {
     pub tool: Tool,
@@ -265,7 +266,7 @@ pub struct Settings {
     pub aws_roles: Option<AwsRoles>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Engine {
     Opentofu,
@@ -281,13 +282,13 @@ impl fmt::Display for Engine {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct EnvironmentVariable {
     pub name: String,
     pub value: ValueSource,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ValueSource {
     Literal(String),
@@ -295,28 +296,28 @@ pub enum ValueSource {
     ConfigMap(KeyRef),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct KeyRef {
     pub name: Name,
     pub key: String,
 }
 
 /// Each key of the Secret becomes a file in `mount_path`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct FileMount {
     /// Absolute, with no `..` and no trailing slash.
     pub mount_path: String,
     pub secret: Name,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Hook {
     pub command: String,
     pub args: Vec<String>,
     pub after: Stage,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Stage {
     Init,
@@ -327,7 +328,7 @@ pub enum Stage {
 }
 
 /// The IAM roles that the tool assumes with Cairn's identity token, one for each phase.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct AwsRoles {
     pub plan: String,
     pub apply: String,

@@ -1,6 +1,7 @@
 //! Changes made behind Cairn's back: when to look for them, and which to pass over.
 
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::{Action, AttributeChange, Plan, ResourceChange, Shown};
@@ -8,7 +9,7 @@ use crate::{Digest, RunId, StackName};
 
 const LONGEST_SPREAD: SignedDuration = SignedDuration::from_mins(10);
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Cron {
     pub crontab: String,
     pub time_zone: String,
@@ -35,7 +36,7 @@ impl Cron {
 }
 
 /// Drift that is expected. In both kinds of pattern, `*` stands for any text.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct IgnoreRule {
     pub resource: String,
     /// Empty for the whole resource.
@@ -160,13 +161,7 @@ mod tests {
                 after: Some(after),
                 forces_replacement: false,
             });
-            let resource = ResourceChange {
-                address: "group.web".into(),
-                action,
-                moved_from: None,
-                imported: false,
-                attributes: attributes.collect(),
-            };
+            let resource = ResourceChange::new("group.web".into(), action, attributes.collect());
             check.sift(&mut Plan { resources: vec![resource], ..Plan::default() })
         };
         let size = || ("size", Shown::Value(3.into()));

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::inventory::Output;
 use crate::{StackName, TargetName};
 
 /// As a definition states it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Dependency {
     /// A whole stack, or one deployment.
     pub on: TargetName,
@@ -17,7 +18,7 @@ pub struct Dependency {
 }
 
 /// Which of a target's outputs are read. A change to any other runs nothing.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Reads {
     pub all: bool,
     pub required: BTreeSet<String>,

@@ -1,12 +1,13 @@
 //! What a tool proposes to change, in a form that no tool owns. Secrets are already masked.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::iter::Sum;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Plan {
     pub resources: Vec<ResourceChange>,
@@ -16,6 +17,9 @@ pub struct Plan {
     /// What else a reviewer should know of it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// The variables and upstream outputs that it was made with. Two plans may be alike without them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub inputs: BTreeMap<String, Shown>,
     /// All that a render has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub manifests: Option<String>,
@@ -67,19 +71,22 @@ impl fmt::Display for Plan {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ResourceChange {
     pub address: String,
     pub action: Action,
     pub moved_from: Option<String>,
     /// An existing object is being brought into state.
     pub imported: bool,
+    /// Why it is replaced or destroyed, where no attribute says so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     pub attributes: Vec<AttributeChange>,
 }
 
 impl ResourceChange {
     pub fn new(address: String, action: Action, attributes: Vec<AttributeChange>) -> Self {
-        Self { address, action, moved_from: None, imported: false, attributes }
+        Self { address, action, moved_from: None, imported: false, reason: None, attributes }
     }
 }
 
@@ -98,13 +105,16 @@ impl fmt::Display for ResourceChange {
         let imported = if self.imported { ", imported" } else { "" };
         let moved =
             self.moved_from.as_ref().map(|from| format!(", moved from {from}")).unwrap_or_default();
-        writeln!(f, "{mark:>3} {} ({verb}{imported}{moved})", self.address)?;
+        let reason = self.reason.as_ref().map(|it| format!("  # {it}")).unwrap_or_default();
+        writeln!(f, "{mark:>3} {} ({verb}{imported}{moved}){reason}", self.address)?;
         self.attributes.iter().try_for_each(|attribute| writeln!(f, "      {attribute}"))
     }
 }
 
 /// In the order in which a reviewer should see them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     Delete,
@@ -120,7 +130,7 @@ pub enum Action {
     Read,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AttributeChange {
     pub path: String,
     pub before: Option<Shown>,
@@ -140,7 +150,7 @@ impl fmt::Display for AttributeChange {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Shown {
     Value(serde_json::Value),
@@ -158,14 +168,14 @@ impl fmt::Display for Shown {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Deferral {
     pub address: String,
     pub reason: String,
 }
 
 /// A replacement counts as one addition and one removal.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Counts {
     pub add: usize,
     pub change: usize,
@@ -189,10 +199,12 @@ impl fmt::Display for Counts {
 }
 
 /// What the stack's rules made of a plan. With no rule, it doesn't approve and gives no reason.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Verdict {
     /// The rule, or group of rules, that passed.
     pub approved_by: Option<String>,
+    /// Whether each rule passed.
+    pub rules: BTreeMap<String, bool>,
     /// The reason of each check that failed.
     pub reasons: Vec<String>,
     /// The tool finds it so hazardous that neither a rule nor the definition may approve it.

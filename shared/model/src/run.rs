@@ -2,10 +2,12 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::access::Permissions;
 use crate::drift::DriftCheck;
-use crate::people::{Approvers, User, names};
+use crate::people::{User, names};
 use crate::plan::{Counts, Verdict};
 use crate::pull::PullId;
 use crate::snapshot::{Commit, Recency};
@@ -40,6 +42,8 @@ pub struct Run {
     /// Why it is in its present phase, when that needs saying.
     pub message: Option<String>,
     pub superseded_by: Option<RunId>,
+    /// When it took each status.
+    pub timeline: Vec<(Status, Timestamp)>,
     pub created_at: Timestamp,
     pub finished_at: Option<Timestamp>,
 }
@@ -105,7 +109,39 @@ impl Run {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// In brief, the newest run that was to bring code to a target.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Latest {
+    pub run: RunId,
+    pub purpose: Purpose,
+    pub status: Status,
+    pub changes: Counts,
+    pub commit: Option<Commit>,
+    /// The first line of its message.
+    pub message: Option<String>,
+    /// Those who have approved its open plan.
+    pub votes: Vec<UserName>,
+    #[schemars(with = "String")]
+    pub at: Timestamp,
+}
+
+impl From<&Run> for Latest {
+    fn from(run: &Run) -> Self {
+        let line = run.message.as_ref().and_then(|it| it.lines().next());
+        Self {
+            run: run.id.clone(),
+            purpose: run.purpose,
+            status: run.status(),
+            changes: run.changes(),
+            commit: run.work.as_ref().and_then(|work| work.commit.clone()),
+            message: line.map(|it| it.chars().take(200).collect()),
+            votes: run.open_round().map(|round| round.votes.clone()).unwrap_or_default(),
+            at: run.timeline.last().map_or(run.created_at, |(_, at)| *at),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
     Plan,
@@ -210,7 +246,7 @@ pub struct Work {
     pub commit: Option<Commit>,
     /// The definition's `approval`.
     pub approval: Option<bool>,
-    pub approvers: Approvers,
+    pub permissions: Permissions,
     pub remind_seconds: u32,
     /// Of the values that its environment and files take from Secrets and ConfigMaps.
     pub supplies: Option<Digest>,
@@ -294,7 +330,7 @@ pub enum Step {
     Applying,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Round {
     /// Of the plan, the working files and the state version. An approval names it.
     pub digest: Digest,
@@ -313,13 +349,14 @@ pub struct Round {
     pub applied: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Approval {
     pub by: Approver,
+    #[schemars(with = "String")]
     pub at: Timestamp,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Approver {
     People(Vec<UserName>),
@@ -355,7 +392,7 @@ pub enum StopReason {
     TimedOut,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Queued,

@@ -40,3 +40,5 @@ impl<'de> Deserialize<'de> for SecretValue {
         bytes.map(Self).map_err(|_| serde::de::Error::custom("a secret value is not valid base64"))
     }
 }
+
+crate::described_as_text!(SecretValue);

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::definition::KeyRef;
 use crate::{Name, ObjectRef, TargetName};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Service {
     /// What its templates, its Helm release and other services' `dependencies` call it.
     pub name: Name,
@@ -32,7 +33,7 @@ pub struct Service {
 }
 
 /// What a service's references meant when its snapshot was taken.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Resolved {
     pub cluster_name: String,
     pub cluster_handle: String,
@@ -56,7 +57,7 @@ impl Service {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Helm {
     pub chart: Chart,
     pub release: Option<String>,
@@ -72,7 +73,7 @@ pub struct Helm {
 /// The key of the Secret that `helm.valuesFrom` names.
 pub const VALUES_KEY: &str = "values.yaml";
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Chart {
     /// From the service's folder.
@@ -91,7 +92,7 @@ impl Default for Chart {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ChartRepository {
     Named(ObjectRef),
@@ -99,7 +100,7 @@ pub enum ChartRepository {
     Url(String),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct HelmRepository {
     /// `https://`, `http://` or `oci://`, with no trailing slash.
     pub url: String,
@@ -120,14 +121,14 @@ impl HelmRepository {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Kustomize {
     /// From the service's folder.
     pub path: String,
     pub enables_helm: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Health {
     /// `None` means: when another target is waiting for this one.
     pub is_awaited: Option<bool>,
@@ -141,7 +142,7 @@ impl Default for Health {
 }
 
 /// Values that services share. Later sources win, in the order of these fields.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ServiceContext {
     pub configuration: Map<String, Value>,
     pub config_maps: Vec<ObjectRef>,
@@ -149,7 +150,7 @@ pub struct ServiceContext {
     pub publisher: Option<Publisher>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Publisher {
     pub target: TargetName,
     /// Empty for all.
@@ -157,7 +158,7 @@ pub struct Publisher {
 }
 
 /// The part of a Cluster that is for services.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Kubernetes {
     pub tags: BTreeMap<String, String>,
@@ -177,13 +178,13 @@ impl Kubernetes {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SecretKey {
     pub secret: ObjectRef,
     pub key: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Eks {
     pub name: String,
     pub region: String,

@@ -1,5 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::definition::Engine;
@@ -68,7 +70,6 @@ impl Target {
         self.wanted.as_ref().is_some_and(|wanted| &wanted.run == run)
     }
 
-    /// Whether resources may exist that only this target's state knows of.
     /// Whether the code that it wants may be applied again unasked. What failed, waits, was rejected or
     /// was destroyed may not.
     pub fn may_repeat_apply(&self) -> bool {
@@ -78,6 +79,7 @@ impl Target {
             && !has_repair
     }
 
+    /// Whether resources may exist that only this target's state knows of.
     pub fn is_occupied(&self) -> bool {
         self.footprint.as_ref().is_some_and(|footprint| footprint.occupied)
     }
@@ -109,11 +111,19 @@ pub struct Wanted {
 }
 
 /// Names one immutable state file.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct StateVersion {
     /// Counts the target's versions from 1.
     pub number: u64,
     pub written_by: RunId,
+}
+
+/// One of a target's versions, in its history.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct StateEntry {
+    pub version: StateVersion,
+    #[schemars(with = "String")]
+    pub at: Timestamp,
 }
 
 /// The code that last touched the target, kept so that it can be destroyed after that code is gone.

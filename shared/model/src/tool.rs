@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::definition::{Hook, Stage};
@@ -9,7 +10,7 @@ use crate::run::Purpose;
 use crate::service::{Chart, Service};
 use crate::{ObjectRef, StackName};
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Tool {
     /// Or OpenTofu: a root or a Stack.
@@ -94,7 +95,7 @@ impl Tool {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Pulumi {
     pub stack: String,
     pub backend_url: Option<String>,
@@ -109,7 +110,7 @@ pub struct Pulumi {
 }
 
 /// Its paths are from the workdir, or name a mounted file.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Ansible {
     pub playbook: String,
     pub delete_playbook: Option<String>,
@@ -120,13 +121,13 @@ pub struct Ansible {
     pub supports_check: bool,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Steps {
     pub apply: Vec<Step>,
     pub delete: Vec<Step>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Step {
     pub command: String,
     pub args: Vec<String>,
@@ -143,7 +144,7 @@ pub fn split_at_approval(steps: &[Step]) -> (&[Step], &[Step]) {
 }
 
 /// The steps of `CUSTOM` stacks.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct StackDefinition {
     pub steps: Steps,
     pub image: Option<String>,
@@ -151,7 +152,7 @@ pub struct StackDefinition {
 }
 
 /// Named commands that a person can have run on a stack.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CustomRun {
     /// `None` when it suits any.
     pub stack: Option<StackName>,
@@ -161,7 +162,7 @@ pub struct CustomRun {
 }
 
 /// A request for a [`CustomRun`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Invocation {
     pub name: ObjectRef,

@@ -200,6 +200,9 @@ impl<'a> Rules<'a> {
         for rule in &self.rules {
             let failures: Vec<_> =
                 rule.checks.clone().filter_map(|position| self.failure(position, state)).collect();
+            if !rule.replans {
+                outcome.verdict.rules.insert(rule.name.clone(), failures.is_empty());
+            }
             let fired =
                 if rule.replans { &mut outcome.replan } else { &mut outcome.verdict.approved_by };
             if failures.is_empty() {

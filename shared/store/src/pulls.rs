@@ -84,7 +84,7 @@ impl Store {
             for seen in self.opened_runs(rollout).await? {
                 let Some(&(preview, of)) = current.get(&seen.target) else { continue };
                 let is_admitted = preview.work.as_ref().is_some_and(|work| {
-                    work.approvers.admit(&user, &seen.target, &pull.authors).is_ok()
+                    work.permissions.admit(&user, &seen.target, &pull.authors).is_ok()
                 });
                 if is_admitted
                     && seen.status() == Status::Planned

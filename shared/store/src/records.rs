@@ -4,14 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::str::FromStr;
 
-use cairn_model::connection::{ForgeConnection, SlackConnection};
+use cairn_model::access::Grant;
+use cairn_model::api::TokenView;
+use cairn_model::audit::Entry;
+use cairn_model::connection::{ForgeConnection, SlackConnection, SsoConnection};
 use cairn_model::definition::{Cluster, ConfigMap, Origin, Repository, Stack};
 use cairn_model::drift::Cron;
 use cairn_model::notice::{Click, Notice};
 use cairn_model::people::User;
 use cairn_model::pull::{PullId, PullRequest};
 use cairn_model::rollout::Rollout;
-use cairn_model::run::Run;
+use cairn_model::run::{Latest, Run};
 use cairn_model::service::{HelmRepository, ServiceContext};
 use cairn_model::snapshot::Checkout;
 use cairn_model::target::Target;
@@ -66,7 +69,11 @@ records! {
     ServiceContext: "context" by Name;
     SecretRecord: "secret" by ObjectRef;
     UserRecord: "user" by UserName;
-    TokenRecord: "token" by Digest;
+    TokenRecord: "token" by String;
+    GroupRoles: "group-roles" by String;
+    SsoConnection: "sso" by String;
+    Entry: "audit" by String;
+    Latest: "latest" by TargetName;
     AccountRecord: "account" by String;
     ForgeConnection: "forge" by String;
     SlackConnection: "slack" by String;
@@ -80,6 +87,8 @@ records! {
 
 /// The id of the one [`SlackConnection`].
 pub const SLACK: &str = "slack";
+/// The id of the one [`SsoConnection`], and of the one [`GroupRoles`].
+pub const SSO: &str = "sso";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StackRecord {
@@ -106,12 +115,24 @@ pub struct SecretRecord {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UserRecord {
     pub user: User,
-    pub token: Digest,
+    /// Tells them from an earlier user of the same name, whose tokens are void.
+    pub created_at: Timestamp,
+    /// When their groups were read.
+    pub signed_on_at: Option<Timestamp>,
 }
 
-/// Stored under the hash of a token.
+/// Its id starts with a hash of its user's name.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct TokenRecord(pub User);
+pub struct TokenRecord {
+    pub view: TokenView,
+    pub digest: Digest,
+    /// That of the [`UserRecord`]. `None` for whoever can open the data folder, who has no record.
+    pub user_created_at: Option<Timestamp>,
+}
+
+/// In one item, so that a request reads them all at once.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GroupRoles(pub BTreeMap<String, BTreeSet<Grant>>);
 
 /// Stored under an account, to say whose it is.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,12 +2,12 @@
 
 use cairn_model::run::{Phase, Purpose, Run, Trigger};
 use cairn_model::target::{StateHome, Target};
-use cairn_model::{Message, ObjectRef, RolloutId, RunId, StackName, TargetName};
+use cairn_model::{Message, ObjectRef, RolloutId, RunId, TargetName};
 use cairn_ports::{Change, Expect, Key, Query};
 use cairn_workflow::{Decision, Event, decide};
 use futures::{StreamExt, TryStreamExt};
 
-use crate::{Record, StackRecord, Store, Stored, Transaction, decode, pulls, retrying};
+use crate::{StackRecord, Store, Stored, Transaction, decode, history, pulls, retrying};
 
 #[derive(Debug, thiserror::Error)]
 #[error("there is no run {0}; `cairn runs` lists them")]
@@ -19,10 +19,6 @@ fn line(pool: &ObjectRef) -> String {
 
 fn slots(pool: &ObjectRef) -> String {
     format!("slots {pool}")
-}
-
-fn history(stack: &StackName) -> String {
-    format!("history {stack}")
 }
 
 /// The last in line, and the only one that leaves a slot free for the others.
@@ -120,23 +116,17 @@ impl Store {
         read_run: Option<&Stored<Run>>,
         read_target: Option<&Stored<Target>>,
     ) -> anyhow::Result<Run> {
-        let Decision { target, run, effects, .. } = decision;
         let mut transaction = Transaction::default();
+        let before = (read_run.map(|it| &it.value), read_target.map(|it| &it.value));
+        history::index(&mut transaction, &decision, before, self.now());
+        let Decision { target, run, effects, .. } = decision;
         transaction.put(&run.id, read_run, &run).send(effects);
         if read_target
             .map_or(target != Target::new(target.name.clone()), |read| read.value != target)
         {
             transaction.put(&target.name, read_target, &target);
-        } else if !matches!(run.purpose, Purpose::Plan | Purpose::Preview) {
+        } else if !matches!(run.purpose, Purpose::Plan | Purpose::Preview | Purpose::Render) {
             transaction.check(&target.name, read_target);
-        }
-        if read_run.is_none() {
-            transaction.put_item(
-                Key::new(history(&run.target.stack), &run.id),
-                Expect::Absent,
-                &run.target,
-                None,
-            );
         }
         pulls::index(&mut transaction, &run);
         let (left, taken) = (read_run.and_then(|read| seat(&read.value)), seat(&run));
@@ -218,35 +208,5 @@ impl Store {
             }
         }
         Ok(runs)
-    }
-
-    /// Newest first.
-    pub async fn recent_runs(
-        &self,
-        selector: Option<&TargetName>,
-        limit: usize,
-    ) -> anyhow::Result<Vec<Run>> {
-        let Some(selector) = selector else {
-            let items = self
-                .table
-                .query(&Query { descending: true, ..Query::new(Run::PARTITION, limit) })
-                .await?;
-            return items.iter().map(|item| Ok(decode(item)?.value)).collect();
-        };
-        let mut query = Query { descending: true, ..Query::new(history(&selector.stack), 500) };
-        let mut runs = Vec::new();
-        loop {
-            let items = self.table.query(&query).await?;
-            for item in &items {
-                if runs.len() < limit && decode::<TargetName>(item)?.value.is_selected_by(selector)
-                {
-                    runs.push(self.run(&item.key.sort.parse()?).await?);
-                }
-            }
-            if runs.len() == limit || items.len() < query.limit {
-                return Ok(runs);
-            }
-            query.after = items.last().map(|item| item.key.sort.clone());
-        }
     }
 }

@@ -110,7 +110,11 @@ impl Decision {
         self.carry_endorsements();
         if !self.is_approved() {
             match self.automatic_approver() {
-                Ok(approver) => approver.into_iter().for_each(|by| self.grant(by)),
+                Ok(None) => {}
+                Ok(Some(by)) => {
+                    self.record(&by, "run.approve");
+                    self.grant(by);
+                }
                 Err(reason) => self.give_reason(reason.to_owned()),
             }
         }
@@ -179,9 +183,10 @@ impl Decision {
     pub(crate) fn reject(&mut self, by: &User, digest: Option<Digest>) -> Result<(), Refusal> {
         self.expect_awaiting_approval()?;
         if let Some(work) = &self.run.work {
-            work.approvers.include(by, &self.run.target).map_err(Refusal::NotAllowed)?;
+            work.permissions.include(by, &self.run.target).map_err(Refusal::NotAllowed)?;
         }
         digest.map(|digest| self.open_round_of(digest)).transpose()?;
+        self.record(&by.name, "run.reject");
         self.settle(Status::Rejected, Some(format!("rejected by {}", by.name)));
         Ok(())
     }
@@ -198,7 +203,7 @@ impl Decision {
             self.run.remind_at =
                 Some(self.now + SignedDuration::from_secs(work.remind_seconds.into()));
         }
-        let (votes, required) = (&round.votes, work.approvers.required);
+        let (votes, required) = (&round.votes, work.permissions.required);
         let tally = match votes.len() {
             0 if required == 1 => None,
             0 => Some(format!("it needs {required} approvals")),
@@ -209,7 +214,7 @@ impl Decision {
 
     fn may_approve(&self, user: &User) -> Result<(), Refusal> {
         let Some(work) = &self.run.work else { return Ok(()) };
-        work.approvers
+        work.permissions
             .admit(user, &self.run.target, &self.authors(work))
             .map_err(Refusal::NotAllowed)
     }
@@ -240,13 +245,14 @@ impl Decision {
     }
 
     fn count_vote(&mut self, user: UserName) {
+        self.record(&user, "run.approve");
         let (Some(work), Some(round)) = (&self.run.work, self.run.rounds.last_mut()) else {
             return;
         };
         if !round.votes.contains(&user) {
             round.votes.push(user);
         }
-        if round.votes.len() >= work.approvers.required {
+        if round.votes.len() >= work.permissions.required {
             let by = Approver::People(round.votes.clone());
             self.grant(by);
         }

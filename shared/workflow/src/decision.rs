@@ -1,3 +1,4 @@
+use cairn_model::audit::Entry;
 use cairn_model::run::{Phase, Purpose, Run, Status, Step};
 use cairn_model::target::Target;
 use cairn_model::{Message, RunId};
@@ -5,6 +6,7 @@ use jiff::Timestamp;
 
 /// A run has to fit in a table item. The log has the whole of a tool's error.
 const MAX_MESSAGE_BYTES: usize = 16 * 1024;
+const MAX_TIMELINE: usize = 100;
 
 pub(crate) fn shortened(mut text: String, bytes: usize) -> String {
     if text.len() > bytes {
@@ -20,12 +22,28 @@ pub struct Decision {
     pub target: Target,
     pub run: Run,
     pub effects: Vec<Message>,
+    pub audit: Vec<Entry>,
     pub(crate) now: Timestamp,
 }
 
 impl Decision {
     pub(crate) fn new(target: Target, run: Run, now: Timestamp) -> Self {
-        Self { target, run, effects: Vec::new(), now }
+        Self { target, run, effects: Vec::new(), audit: Vec::new(), now }
+    }
+
+    pub(crate) fn record(&mut self, actor: impl ToString, action: &str) {
+        let plan = self.run.open_round().map(|it| format!(", plan {}", it.digest.short()));
+        let detail = format!("run {}{}", self.run.id, plan.unwrap_or_default());
+        self.audit.push(Entry::new(self.now, actor, action, &self.run.target, detail));
+    }
+
+    /// Follows every event.
+    pub(crate) fn note_time(&mut self) {
+        let (status, timeline) = (self.run.status(), &mut self.run.timeline);
+        if timeline.last().is_none_or(|(last, _)| *last != status) {
+            timeline.truncate(MAX_TIMELINE - 1);
+            timeline.push((status, self.now));
+        }
     }
 
     pub(crate) fn id(&self) -> RunId {
@@ -81,6 +99,11 @@ impl Decision {
     pub(crate) fn settle(&mut self, status: Status, message: Option<String>) {
         self.enter(Phase::Settled(status), message);
         self.run.finished_at = Some(self.now);
+        if let Some(state) = self.target.state.as_ref().filter(|it| it.written_by == self.run.id) {
+            let (actor, detail) =
+                (format!("run {}", self.run.id), format!("version {}", state.number));
+            self.audit.push(Entry::new(self.now, actor, "state.write", &self.run.target, detail));
+        }
         self.target.checking.take_if(|check| *check == self.run.id);
         if self.target.lock.take_if(|holder| *holder == self.run.id).is_some() {
             let next = self.target.wanted.iter().filter(|wanted| wanted.run != self.run.id);

@@ -44,6 +44,7 @@ pub fn open(target: Target, opening: Opening<'_>, now: Timestamp) -> Decision {
         has_followers,
         message: None,
         superseded_by: None,
+        timeline: Vec::new(),
         created_at: now,
         finished_at: None,
     };
@@ -56,6 +57,7 @@ pub fn open(target: Target, opening: Opening<'_>, now: Timestamp) -> Decision {
         Ok(work) => decision.ask_for_target(&work),
     }
     decision.take_up_merges(member.work.as_ref().ok());
+    decision.note_time();
     decision.announce(None);
     decision
 }

@@ -105,6 +105,7 @@ impl Decision {
     }
 
     pub(crate) fn cancel(&mut self, by: UserName) -> Result<(), Refusal> {
+        self.record(&by, "run.cancel");
         let was_cancelled =
             matches!(self.run.stop, Some(StopRequest { reason: StopReason::Cancelled(_), .. }));
         match &self.run.phase {

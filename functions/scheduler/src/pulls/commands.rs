@@ -2,11 +2,13 @@
 
 use anyhow::ensure;
 use cairn_forges::Comment;
+use cairn_model::audit::Entry;
 use cairn_model::notice::{Notice, Topic};
 use cairn_model::people::{Account, User};
 use cairn_model::pull::{Command, Finding, PullState, Reply};
 use cairn_model::run::Status;
 use cairn_model::{Digest, RolloutId, RunId};
+use cairn_store::Transaction;
 use cairn_workflow::{Event, Refusal};
 
 use super::Visit;
@@ -144,11 +146,22 @@ impl Visit<'_> {
         let refusals: Vec<String> = previews
             .iter()
             .filter_map(|run| {
-                run.work.as_ref()?.approvers.admit(user, &run.target, &self.record.authors).err()
+                run.work.as_ref()?.permissions.admit(user, &run.target, &self.record.authors).err()
             })
             .collect();
         if refusals.len() < previews.len() {
             self.record.approvals.insert(user.name.clone(), rollout.clone());
+            let (store, detail) =
+                (&self.scheduler.store, format!("the plans of rollout {rollout}"));
+            let mut transaction = Transaction::default();
+            transaction.audit(&Entry::new(
+                store.now(),
+                &user.name,
+                "pull.approve",
+                &self.record.id,
+                detail,
+            ));
+            store.commit(transaction).await?;
         }
         Ok(refusals)
     }

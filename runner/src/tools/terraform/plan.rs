@@ -27,6 +27,7 @@ pub struct Resource {
     pub address: String,
     pub previous_address: Option<String>,
     deposed: Option<String>,
+    action_reason: Option<String>,
     pub change: Change,
     /// It still teaches the masks its sensitive values.
     #[serde(skip)]
@@ -205,7 +206,23 @@ impl Resource {
             action,
             moved_from,
             imported,
+            reason: self.action_reason.as_deref().and_then(explained).map(str::to_owned),
             attributes,
         })
     }
+}
+
+fn explained(action_reason: &str) -> Option<&'static str> {
+    Some(match action_reason {
+        "replace_because_tainted" => "it is tainted",
+        "replace_by_request" => "a replacement was asked for",
+        "replace_by_triggers" => "something in its replace_triggered_by changes",
+        "delete_because_no_resource_config" => "it is no longer in the code",
+        "delete_because_no_module" => "its module is no longer in the code",
+        "delete_because_wrong_repetition" => "its count or for_each was added, removed or swapped",
+        "delete_because_count_index" => "its index is past the count",
+        "delete_because_each_key" => "its key is no longer in for_each",
+        "delete_because_no_move_target" => "it is moved to an address that is not in the code",
+        _ => return None,
+    })
 }

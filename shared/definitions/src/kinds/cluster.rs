@@ -3,7 +3,7 @@ use cairn_model::service::{Eks, Kubernetes, SecretKey};
 use cairn_model::{Name, ObjectRef};
 
 use super::stack::local_name;
-use super::{BINDINGS, PROJECT, RECONCILIATION, check_size, service, variables, with_spec};
+use super::{PROJECT, RECONCILIATION, check_size, service, variables, with_spec};
 use crate::document::Metadata;
 use crate::field::Unsupported::{self, Ignored};
 use crate::field::{Field, Object};
@@ -11,7 +11,7 @@ use crate::field::{Field, Object};
 const NOT_MANAGED: &str = "Cairn neither creates nor deletes Kubernetes clusters";
 
 const UNSUPPORTED: [Unsupported; 9] = [
-    BINDINGS,
+    Ignored("bindings", "they grant nothing here; bind its stacks, or give a role by label"),
     PROJECT,
     RECONCILIATION,
     Ignored("disableAI", "Cairn has no AI features"),

@@ -1,4 +1,4 @@
-//! Approvers, previews, schedules and notifications.
+//! Permissions, previews, schedules and notifications.
 
 use crate::{assert_refused, load_text, stack, stack_text};
 

@@ -6,7 +6,8 @@ use super::*;
 pub fn guarded(member: Member) -> Member {
     with_work(member, |work| {
         let users = ["author", "first", "second"].map(|name| name.parse().unwrap()).into();
-        work.approvers = Approvers { users, required: 2, allow_author: false };
+        work.permissions =
+            Permissions { users, required: 2, allow_author: false, ..Permissions::default() };
         let email = "Author@example.com".into();
         work.commit =
             Some(Commit { id: "c0".into(), author: String::new(), email, subject: String::new() });
@@ -31,7 +32,7 @@ fn a_plan_needs_as_many_different_approvers_as_the_policy_says() {
 fn whoever_the_policy_leaves_out_changes_nothing() {
     let mut world = World::new();
     let run = world.waiting(guarded(push("a", 1)));
-    let unlinked = User::new("first".parse().unwrap(), false);
+    let unlinked = User { accounts: [].into(), ..person("first") };
     for by in [admin(), person("stranger"), person("author"), unlinked] {
         assert!(matches!(world.approve_as(by, &run, "plan"), Err(Refusal::NotAllowed(_))));
     }

@@ -2,13 +2,40 @@
 
 use std::collections::BTreeSet;
 
+use cairn_model::access::{Grantee, Permissions};
 use cairn_model::definition::{Check, Rule};
-use cairn_model::people::Approvers;
 use hcl_edit::parser::{parse_expr, parse_template};
 
+use crate::document::Metadata;
+use crate::field::Unsupported::{Ignored, Refused};
 use crate::field::{Field, Object};
+use crate::kinds::service::texts;
 
-pub(super) fn approvers(field: &Field) -> Option<Approvers> {
+pub(super) fn permissions(spec: &Object, metadata: Option<&Metadata>) -> Permissions {
+    let bindings = spec.get("bindings").and_then(|it| it.object(&["read", "write"]));
+    let bound =
+        |name| bindings.iter().flat_map(|it| it.list(name, |item| grantee(&item))).collect();
+    let mut labels = texts(spec.get("tags"));
+    labels.extend(texts(metadata.and_then(|it| it.labels.as_ref())));
+    let approvers = spec.get("approvers").and_then(approvers).unwrap_or_default();
+    Permissions { labels, readers: bound("read"), writers: bound("write"), ..approvers }
+}
+
+fn grantee(field: &Field) -> Option<Grantee> {
+    let by_id = [
+        Refused("userID", "name the user by userEmail"),
+        Refused("groupID", "name the group by groupName"),
+        Ignored("id", "it is only Plural's number for the binding"),
+    ];
+    let binding = field.plural_object(&["userEmail", "groupName"], &by_id)?;
+    match (binding.get("userEmail"), binding.get("groupName")) {
+        (Some(user), None) => user.parse().map(Grantee::User),
+        (None, Some(group)) => group.text().map(|name| Grantee::Group(name.to_owned())),
+        _ => field.fail("needs either a userEmail or a groupName"),
+    }
+}
+
+fn approvers(field: &Field) -> Option<Permissions> {
     let object = field.object(&["users", "required", "allowAuthor"])?;
     let users = BTreeSet::from_iter(object.list("users", |item| item.parse()));
     let required = object.get("required").and_then(|field| {
@@ -21,7 +48,12 @@ pub(super) fn approvers(field: &Field) -> Option<Approvers> {
         )
     });
     let allow_author = object.get("allowAuthor").and_then(Field::boolean).unwrap_or(true);
-    Some(Approvers { users, required: required.unwrap_or(1), allow_author })
+    Some(Permissions {
+        users,
+        required: required.unwrap_or(1),
+        allow_author,
+        ..Permissions::default()
+    })
 }
 
 pub(super) fn rules(spec: &Object) -> Vec<Rule> {
