@@ -24,3 +24,5 @@ waiting=$("$binary" -C "$folder" apply --json </dev/null) || status=$?
 run=$(printf '%s' "$waiting" | python3 -c 'import json, sys; print(json.load(sys.stdin)["runs"][0]["id"])')
 show approve "$run"
 show outputs
+printf '\nTo see this in the console, run the command below and open the link that it prints:\n\n'
+printf '    PATH="%s:$PATH" %s -C %s serve\n' "$(dirname "$(command -v tofu)")" "$binary" "$folder"

@@ -113,6 +113,12 @@ pub fn shown_inputs(Context { job, imports, masks, .. }: &Context) -> BTreeMap<S
     for (name, value) in &settings.variables {
         inputs.insert(format!("variables.{name}"), shown(value, imports.secret.contains(name)));
     }
+    for plugin in settings.tool.plugins() {
+        let given = plugin.inputs.iter();
+        inputs.extend(
+            given.map(|(name, it)| (format!("plugins.{}.{name}", plugin.alias), shown(it, false))),
+        );
+    }
     for (name, text) in settings.tool.service().into_iter().flat_map(|it| &it.configuration) {
         inputs.insert(format!("configuration.{name}"), shown(&json!(text), false));
     }

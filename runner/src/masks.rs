@@ -162,11 +162,21 @@ impl Patterns {
             return;
         }
         let json = Value::from(text).to_string();
+        let escaped = &json[1..json.len() - 1];
         let mut forms = vec![
             text.to_owned(),
-            json[1..json.len() - 1].to_owned(),
+            escaped.to_owned(),
+            // As Go writes JSON, and as YAML has it between single quotes.
+            escaped.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026"),
+            text.replace('\'', "''"),
             form_urlencoded::byte_serialize(text.as_bytes()).collect(),
         ];
+        // Helm prints a long number as 8.4736251e+07.
+        if let Some(number) = text.parse::<f64>().ok().filter(|it| *it >= 1e6) {
+            forms.extend(
+                format!("{number:e}").split('e').next().map(|digits| format!("{digits}e+")),
+            );
+        }
         forms.extend(text.lines().map(|line| line.trim().to_owned()));
         // Inside longer base64 a secret starts at one of three offsets, and its edges mix with its neighbours.
         forms.push(BASE64_STANDARD_NO_PAD.encode(secret));

@@ -1,11 +1,13 @@
 //! `validate`.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cairn_model::definition::{Definitions, RepositoryChoice, Stack};
 use cairn_model::imports::Dependency;
+use cairn_model::plugin::PluginUse;
 use cairn_model::tool::Tool;
+use cairn_plugin::{Diagnostics, Instance};
 use cairn_source::Tree;
 use cairn_stacks::{Disk, is_component_file, is_deployment_file};
 use cairn_workflow::Order;
@@ -67,6 +69,15 @@ fn check_stacks(project: &Project, definitions: &Definitions, ui: &Ui) -> Vec<St
             continue;
         }
         let source = tree.locate(checkout, &stack.source);
+        if let plugins @ [_, ..] = stack.settings.tool.plugins() {
+            let (tolerated, fatal): (Vec<_>, Vec<_>) =
+                (plugin_problems(plugins, &checkout.top.join(source.workdir.as_str())).0)
+                    .into_iter()
+                    .partition(|it| it.tolerated);
+            tolerated.iter().for_each(|warning| ui.warn(format_args!("{name}: {warning}")));
+            errors.extend(fatal.iter().map(|error| format!("{name}: {error}")));
+            continue;
+        }
         let entries =
             checkout.top.join(source.workdir.as_str()).read_dir().into_iter().flatten().flatten();
         let mut names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
@@ -86,6 +97,16 @@ fn check_stacks(project: &Project, definitions: &Definitions, ui: &Ui) -> Vec<St
         }
     }
     errors
+}
+
+/// Inputs that read other stacks have no values yet, and then the plugins are only linted.
+fn plugin_problems(plugins: &[PluginUse], workdir: &Path) -> Diagnostics {
+    let instances = Vec::from_iter(plugins.iter().map(|it| Instance::of(it, workdir)));
+    if plugins.iter().any(|it| !cairn_template::reads(&json!(it.inputs).to_string()).is_empty()) {
+        return cairn_plugin::lint(&Vec::from_iter(instances.into_iter().map(|it| it.folder)));
+    }
+    cairn_plugin::compose(&instances, &Default::default())
+        .map_or_else(|problems| problems, |root| root.warnings)
 }
 
 /// A name that these files don't define is only a warning, since a deployed Cairn may have it.

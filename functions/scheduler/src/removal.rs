@@ -154,7 +154,9 @@ fn may_be_renamed(old: &Snapshot, new: &Snapshot, awaits_destroy: bool) -> bool 
         |it: &'_ Snapshot| (it.stack.source.repository.clone(), it.stack.source.workdir.clone());
     let same_place = place(old) == place(new);
     let resembles = if awaits_destroy {
-        same_place || !old.declared.is_disjoint(&new.declared)
+        // Stacks of plugins often share their folder.
+        (same_place && new.stack.settings.tool.plugins().is_empty())
+            || !old.declared.is_disjoint(&new.declared)
     } else {
         same_place && old.stack.settings == new.stack.settings
     };

@@ -250,6 +250,14 @@ impl<'a> Surveyor<'a> {
             Place::Git(_) => defined.clone(),
             Place::Folder(checkout) => self.tree.locate(checkout, defined),
         };
+        let recency = Recency { revision: record.revision, generation: self.assignment.generation };
+        if record.is_proposed && !self.tree.is_root(&source.workdir) {
+            return Ok(Ok(StackSurvey {
+                recency,
+                units: BTreeMap::new(),
+                publications: BTreeMap::new(),
+            }));
+        }
         let capture = match self.assignment.only_graph {
             true => self.tree.outline(&source, &record.stack.settings),
             false => self.tree.capture(&source, &record.stack.settings),
@@ -258,7 +266,6 @@ impl<'a> Surveyor<'a> {
             Ok(capture) => capture,
             Err(error) => return Ok(Err(format!("{error:#}"))),
         };
-        let recency = Recency { revision: record.revision, generation: self.assignment.generation };
         let cache = if record.stack.is_uncached || capture.is_volatile {
             Cache::Never
         } else {

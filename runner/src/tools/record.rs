@@ -30,7 +30,7 @@ impl<'a> Record<'a> {
         let tool = context.job.snapshot.stack.settings.tool.kind();
         Ok((
             Self { context, stored: inventory.clone(), inventory },
-            Setup { tool, engine: None, home: StateHome::Managed { adopted: None } },
+            Setup::new(tool, None, StateHome::Managed { adopted: None }),
         ))
     }
 

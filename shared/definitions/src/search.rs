@@ -37,15 +37,19 @@ impl Search {
     pub fn file(&mut self, path: &Path) {
         match YamlFile::read(path) {
             Ok(file) if garden::is_garden_file(path) => self.take_garden(&file, None),
-            Ok(file) => match file.documents() {
-                // With `--prune`, a failed export would otherwise delete every stack.
-                Ok(documents) if documents.is_empty() => {
-                    self.collection.error(about(path, "the file holds no definitions".to_owned()))
-                }
-                Ok(documents) => self.take(&file, &documents, |_| true),
-                Err(problem) => self.collection.error(problem),
-            },
+            Ok(file) => self.whole(&file),
             Err(error) => self.collection.error(unreadable(path, &error)),
+        }
+    }
+
+    pub fn whole(&mut self, file: &YamlFile) {
+        match file.documents() {
+            // With `--prune`, a failed export would otherwise delete every stack.
+            Ok(documents) if documents.is_empty() => {
+                self.collection.error(about(&file.path, "the file holds no definitions".to_owned()))
+            }
+            Ok(documents) => self.take(file, &documents, |_| true),
+            Err(problem) => self.collection.error(problem),
         }
     }
 

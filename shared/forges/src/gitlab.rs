@@ -3,6 +3,7 @@
 use anyhow::Context;
 use async_trait::async_trait;
 use cairn_model::RemoteKey;
+use cairn_model::api::Proposed;
 use cairn_model::pull::PullState;
 use jiff::{SignedDuration, Timestamp};
 use reqwest::Method;
@@ -12,7 +13,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::rest::{Refused, Rest, is_not_found};
-use crate::{CheckState, Comment, CommitStatus, Forge, Person, Pull, STATUS_NAME};
+use crate::{Change, CheckState, Comment, CommitStatus, Forge, Person, Pull, STATUS_NAME};
 
 /// The lowest role that can push.
 const DEVELOPER: u64 = 30;
@@ -187,6 +188,38 @@ impl Forge for Gitlab {
         url.query_pairs_mut().append_pair("username", login);
         let found = self.0.get::<Vec<Member>>(url).await?.pop();
         found.map(Person::from).with_context(|| format!("GitLab has no user {login:?}"))
+    }
+
+    async fn has_path(&self, repository: &str, branch: &str, path: &str) -> anyhow::Result<bool> {
+        let mut url = self.url(repository, &["repository", "tree"]);
+        url.query_pairs_mut().extend_pairs([("ref", branch), ("path", path)]);
+        // Before 17.7, a missing path is an empty list.
+        match self.0.get::<Vec<IgnoredAny>>(url).await {
+            Err(error) if is_not_found(&error) => Ok(false),
+            found => Ok(!found?.is_empty()),
+        }
+    }
+
+    async fn propose(&self, repository: &str, change: &Change) -> anyhow::Result<Proposed> {
+        let Change { base, branch, title, body, author, files } = change;
+        let actions = files.iter().map(|(path, it)| {
+            json!({"action": "create", "file_path": path, "content": it.content, "encoding": "base64", "execute_filemode": it.is_executable})
+        });
+        let mut commit = json!({"start_branch": base, "branch": branch, "commit_message": title, "actions": Value::from_iter(actions)});
+        if let Some((name, email)) = author {
+            (commit["author_name"], commit["author_email"]) = (json!(name), json!(email));
+        }
+        self.0
+            .send::<IgnoredAny>(
+                Method::POST,
+                self.url(repository, &["repository", "commits"]),
+                &commit,
+            )
+            .await?;
+        let request = json!({"target_branch": base, "source_branch": branch, "title": title, "description": body});
+        let request: Value =
+            self.0.send(Method::POST, self.url(repository, &["merge_requests"]), &request).await?;
+        Ok(serde_json::from_value(json!({"number": request["iid"], "url": request["web_url"]}))?)
     }
 
     async fn hook(&self, repository: &str, url: &str, secret: &str) -> anyhow::Result<()> {

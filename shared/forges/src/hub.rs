@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use cairn_model::RemoteKey;
+use cairn_model::api::Proposed;
 use cairn_model::connection::ForgeKind;
 use cairn_model::pull::PullState;
 use jiff::Timestamp;
@@ -12,7 +13,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::rest::{Rest, is_not_found};
-use crate::{Comment, CommitStatus, Forge, Person, Pull, STATUS_NAME};
+use crate::{Change, Comment, CommitStatus, Forge, Person, Pull, STATUS_NAME};
 
 pub(crate) struct Hub {
     pub rest: Rest,
@@ -71,6 +72,47 @@ impl Hub {
     fn url(&self, repository: &str, parts: &[&str]) -> Url {
         self.rest
             .url(["repos"].into_iter().chain(repository.split('/')).chain(parts.iter().copied()))
+    }
+
+    async fn post(
+        &self,
+        repository: &str,
+        parts: &[&str],
+        mut body: Value,
+    ) -> anyhow::Result<Value> {
+        body.as_object_mut()
+            .into_iter()
+            .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        self.rest.send(Method::POST, self.url(repository, parts), &body).await
+    }
+
+    /// GitHub makes a commit of several files only from its parts.
+    async fn commit_on_github(
+        &self,
+        repository: &str,
+        change: &Change,
+        author: Value,
+    ) -> anyhow::Result<()> {
+        let base: Value = self.rest.get(self.url(repository, &["branches", &change.base])).await?;
+        let mut entries = Vec::new();
+        for (path, file) in &change.files {
+            let mut entry = json!({"path": path, "type": "blob", "mode": if file.is_executable { "100755" } else { "100644" }});
+            match str::from_utf8(file.content.expose()) {
+                Ok(text) => entry["content"] = text.into(),
+                Err(_) => {
+                    let blob = json!({"content": file.content, "encoding": "base64"});
+                    entry["sha"] =
+                        self.post(repository, &["git", "blobs"], blob).await?["sha"].take();
+                }
+            }
+            entries.push(entry);
+        }
+        let tree = json!({"base_tree": base["commit"]["commit"]["tree"]["sha"], "tree": entries});
+        let tree = self.post(repository, &["git", "trees"], tree).await?;
+        let commit = json!({"message": change.title, "tree": tree["sha"], "parents": [base["commit"]["sha"]], "author": author});
+        let commit = self.post(repository, &["git", "commits"], commit).await?;
+        let branch = json!({"ref": format!("refs/heads/{}", change.branch), "sha": commit["sha"]});
+        self.post(repository, &["git", "refs"], branch).await.map(drop)
     }
 }
 
@@ -145,6 +187,34 @@ impl Forge for Hub {
 
     async fn person(&self, login: Option<&str>) -> anyhow::Result<Person> {
         self.rest.get(self.rest.url(login.map_or(vec!["user"], |login| vec!["users", login]))).await
+    }
+
+    async fn has_path(&self, repository: &str, branch: &str, path: &str) -> anyhow::Result<bool> {
+        let mut url =
+            self.url(repository, &Vec::from_iter(["contents"].into_iter().chain(path.split('/'))));
+        url.query_pairs_mut().append_pair("ref", branch);
+        match self.rest.get::<IgnoredAny>(url).await {
+            Err(error) if is_not_found(&error) => Ok(false),
+            found => found.map(|_| true),
+        }
+    }
+
+    async fn propose(&self, repository: &str, change: &Change) -> anyhow::Result<Proposed> {
+        let Change { base, branch, title, body, author, files } = change;
+        let author =
+            json!(author.as_ref().map(|(name, email)| json!({"name": name, "email": email})));
+        if self.kind == ForgeKind::Github {
+            self.commit_on_github(repository, change, author).await?;
+        } else {
+            let files = files.iter().map(
+                |(path, it)| json!({"operation": "create", "path": path, "content": it.content}),
+            );
+            let commit = json!({"branch": base, "new_branch": branch, "message": title, "author": author, "files": Value::from_iter(files)});
+            self.post(repository, &["contents"], commit).await?;
+        }
+        let pull = json!({"base": base, "head": branch, "title": title, "body": body});
+        let pull = self.post(repository, &["pulls"], pull).await?;
+        Ok(serde_json::from_value(json!({"number": pull["number"], "url": pull["html_url"]}))?)
     }
 
     async fn hook(&self, repository: &str, url: &str, secret: &str) -> anyhow::Result<()> {

@@ -239,7 +239,7 @@ impl Permissions {
             Ok(())
         } else if user.accounts.keys().any(|account| authors.contains(account)) {
             Err(format!("{rule}, {name}"))
-        } else if !user.has_email() {
+        } else if user.email().is_none() {
             Err(format!(
                 "{rule}, and Cairn can't tell whether that is {name}; \
                  link their address with `cairn user link {name} email:ADDRESS`"

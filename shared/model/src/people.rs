@@ -30,8 +30,9 @@ impl User {
         Self { name, grants, groups, limit, accounts }
     }
 
-    pub(crate) fn has_email(&self) -> bool {
-        self.accounts.keys().any(|account| account.0.starts_with(EMAIL))
+    /// The first that is linked to them.
+    pub fn email(&self) -> Option<&str> {
+        self.accounts.keys().find_map(|account| account.0.strip_prefix(EMAIL))
     }
 }
 

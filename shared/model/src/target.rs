@@ -143,6 +143,14 @@ pub struct Setup {
     /// For Terraform and OpenTofu.
     pub engine: Option<Engine>,
     pub home: StateHome,
+    /// For a stack of plugins, the provider settings with which a removed one can still be destroyed.
+    pub providers: Option<serde_json::Value>,
+}
+
+impl Setup {
+    pub fn new(tool: ToolKind, engine: Option<Engine>, home: StateHome) -> Self {
+        Self { tool, engine, home, providers: None }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

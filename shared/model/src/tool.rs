@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::definition::{Hook, Stage};
+use crate::plugin::PluginUse;
 use crate::run::Purpose;
 use crate::service::{Chart, Service};
 use crate::{ObjectRef, StackName};
@@ -16,6 +17,10 @@ pub enum Tool {
     /// Or OpenTofu: a root or a Stack.
     #[default]
     Terraform,
+    /// One Terraform root that is made of these.
+    Plugins {
+        plugins: Vec<PluginUse>,
+    },
     Pulumi(Pulumi),
     Ansible(Ansible),
     /// In a snapshot, the StackDefinition's steps are filled in.
@@ -55,11 +60,18 @@ impl ToolKind {
 impl Tool {
     pub fn kind(&self) -> ToolKind {
         match self {
-            Self::Terraform => ToolKind::Terraform,
+            Self::Terraform | Self::Plugins { .. } => ToolKind::Terraform,
             Self::Pulumi(_) => ToolKind::Pulumi,
             Self::Ansible(_) => ToolKind::Ansible,
             Self::Custom { .. } => ToolKind::Custom,
             Self::Service(_) => ToolKind::Service,
+        }
+    }
+
+    pub fn plugins(&self) -> &[PluginUse] {
+        match self {
+            Self::Plugins { plugins } => plugins,
+            _ => &[],
         }
     }
 
@@ -73,7 +85,7 @@ impl Tool {
     /// The words in its settings that may be paths.
     pub fn words(&self) -> Vec<&String> {
         match self {
-            Self::Terraform => Vec::new(),
+            Self::Terraform | Self::Plugins { .. } => Vec::new(),
             Self::Service(service) => {
                 let of_helm = service.helm.iter().flat_map(|helm| {
                     let chart = if let Chart::Folder(it) = &helm.chart { Some(it) } else { None };

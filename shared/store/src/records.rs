@@ -98,6 +98,8 @@ pub struct StackRecord {
     pub since: u64,
     /// Deleted, and kept until its resources are destroyed.
     pub removed: bool,
+    /// A pull request is to add its folder and its definition. Until then it has no target.
+    pub is_proposed: bool,
     /// The embedded mode's folder that it was read from. `None` when a person synced it.
     pub checkout: Option<Checkout>,
 }

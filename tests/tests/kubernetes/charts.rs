@@ -237,3 +237,69 @@ fn a_charts_crds_come_first_and_outlast_it() {
     site.cairn(&["destroy", "--yes"]).succeeds();
     assert!(site.get("bell/door").is_null() && site.get("crd/bells.example.com").is_object());
 }
+
+#[test]
+fn what_leaves_a_release_without_being_planned_for_deletion_stays() {
+    let site = Site::new("spared");
+    let namespace = "---\n{apiVersion: v1, kind: Namespace, metadata: {name: spared}}\n";
+    let maps = config_map("kept", "a: b") + &config_map("gone", "a: b");
+    write_chart(&site, "app", "app", "1.0.0", &(maps.clone() + namespace));
+    site.define("app", "syncConfig: {labels: {team: a}}").apply();
+    site.write("app/templates/all.yaml", maps);
+    site.apply().says("0 to remove");
+    assert_eq!(site.get("namespace/spared")["status"]["phase"], "Active");
+
+    site.kubectl(&["annotate", "configmap/kept", "helm.sh/resource-policy=keep"]);
+    site.cairn(&["destroy", "--yes"]).succeeds().says("kept (forget");
+    assert!(site.get("configmap/kept").is_object() && site.get("configmap/gone").is_null());
+}
+
+#[test]
+fn after_a_failed_hook_the_plan_starts_from_what_helm_will() {
+    let site = Site::new("hooks");
+    let broken =
+        |event| config_map(&format!("hook\n  annotations: {{helm.sh/hook: {event}}}"), "a: [b]");
+    let (first, second) = (config_map("first", "a: b"), config_map("second", "a: b"));
+    write_chart(&site, "app", "app", "1.0.0", &(first.clone() + &second + &broken("post-install")));
+    site.define("app", "").cairn(&["apply", "--yes"]).exits(1);
+    site.edit("app/templates/all.yaml", "[b]", "b");
+    site.apply().says("! ConfigMap hooks/hook");
+    assert!(site.get("configmap/hook").is_object());
+
+    site.write("app/templates/all.yaml", first.clone() + &broken("pre-upgrade"));
+    CLUSTER
+        .helm(&["upgrade", "app", &site.path("app").display().to_string(), "-n", "hooks"])
+        .exits(1);
+    site.write("app/templates/all.yaml", first);
+    site.apply().says("- ConfigMap hooks/second");
+}
+
+#[test]
+fn a_change_of_manager_shows_and_removes_the_fields_that_are_dropped() {
+    let site = Site::new("managers");
+    site.write("old.txt", config_map("map", "a: b\n  by-hand: c\n  plain: d"));
+    site.kubectl(&["create", "namespace", "managers"]);
+    site.kubectl(&["apply", "-f", &site.path("old.txt").display().to_string()]);
+    site.define("app", "").write("app/map.yaml", config_map("map", "a: b\n  plain: d"));
+    site.apply().says("- data.by-hand");
+
+    site.remove("app");
+    write_chart(&site, "app", "app", "1.0.0", &config_map("map", "a: b"));
+    site.apply().says("- data.plain");
+    assert_eq!(site.get("configmap/map")["data"], json!({"a": "b"}));
+}
+
+#[test]
+fn a_secret_stays_masked_however_a_chart_escapes_it() {
+    let site = Site::new("escapes");
+    site.set_secret("keys", "text", "Zq9'<x>&a b/Tail77");
+    site.set_secret("keys", "number", "84736251");
+    let printed = "json: {{ toJson .Values | quote }}\n  yaml: {{ toYaml .Values.text | squote | toJson }}\n  number: n{{ .Values.number }}";
+    write_chart(&site, "app", "app", "1.0.0", &config_map("map", printed));
+    site.write(
+        "app/values.yaml.liquid",
+        "text: {{ configuration.text | quote }}\nnumber: {{ configuration.number }}",
+    );
+    site.define("app", "configurationRef: {name: keys}");
+    site.cairn(&["plan"]).succeeds().never_says("Tail77").never_says("4736251");
+}

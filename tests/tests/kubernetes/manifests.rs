@@ -69,7 +69,7 @@ fn a_template_error_fails_its_own_run_with_a_location() {
     for (name, value) in [
         ("typo", "{{ imports.net.subnt }}"),
         ("huge", "{{ 1 | divided_by: 0 }}"),
-        ("cut", "{{ configuration.password }}"),
+        ("cut", "{{ configuration.password | default: 'none' }}"),
         (
             "fine",
             "{{ cluster.tags.tier }}-{{ cluster.currentVersion | slice: 0, 2 }}{{ service.name }}",

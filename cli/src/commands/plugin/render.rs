@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
-use cairn_plugin::{Existing, Input, Plugin, Values};
+use cairn_plugin::{Existing, Input, Manifest, Plugin, Rendered, Values};
 use clap::Args;
 use console::Term;
 use serde_json::{Value, json};
@@ -14,24 +14,30 @@ use crate::ui::Ui;
 
 #[derive(Args)]
 pub struct Render {
-    /// The plugin's folder
-    plugin: PathBuf,
+    #[command(flatten)]
+    filling: Filling,
     /// The folder to write to
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    /// Replace files that exist with other content
+    #[arg(long)]
+    force: bool,
+}
+
+#[derive(Args)]
+pub struct Filling {
+    /// The plugin's folder
+    plugin: PathBuf,
     /// Give an input a value, which wins over the file's
     #[arg(long = "input", value_name = "NAME=VALUE")]
     inputs: Vec<String>,
     /// A YAML or JSON map of inputs
     #[arg(long, value_name = "FILE")]
     inputs_file: Option<PathBuf>,
-    /// Replace files that exist with other content
-    #[arg(long)]
-    force: bool,
 }
 
-impl Render {
-    pub fn run(self, dir: &Path, ui: &Ui) -> anyhow::Result<()> {
+impl Filling {
+    pub fn render(&self, dir: &Path, ui: &Ui) -> anyhow::Result<(Manifest, Rendered)> {
         let plugin = Plugin::load(&dir.join(&self.plugin))?;
         let mut values = match &self.inputs_file {
             Some(file) => plugin.read_inputs(&dir.join(file))?,
@@ -49,6 +55,13 @@ impl Render {
             values.insert(input.name.clone(), ask(input, ui)?);
         }
         let rendered = plugin.render(&values)?;
+        Ok((plugin.manifest, rendered))
+    }
+}
+
+impl Render {
+    pub fn run(self, dir: &Path, ui: &Ui) -> anyhow::Result<()> {
+        let (_, rendered) = self.filling.render(dir, ui)?;
         let existing = if self.force { Existing::Replace } else { Existing::Refuse };
         rendered.files.write(&dir.join(&self.out), existing)?;
 

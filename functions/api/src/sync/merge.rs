@@ -14,6 +14,9 @@ use serde::Serialize;
 use crate::error::ApiError;
 use crate::{Api, secrets};
 
+/// For so long, a prune spares a proposed stack, whose definition is still in its pull request.
+const PROPOSAL_MILLISECONDS: u64 = 30 * 24 * 3_600_000;
+
 /// In the result, versions mean nothing, and `secrets` only lacks those to be pruned.
 pub fn merge(api: &Api, before: &Catalog, request: &SyncRequest) -> Result<Catalog, ApiError> {
     let (defined, from_checkout) = (&request.definitions, request.mode.reads_checkout());
@@ -54,7 +57,10 @@ pub fn merge(api: &Api, before: &Catalog, request: &SyncRequest) -> Result<Catal
                 other.path().display()
             )));
         }
-        let is_managed = request.mode == SyncMode::Prune || is_from_here == Some(true);
+        let is_awaited = record.value.is_proposed
+            && api.store.next_count(0) < record.value.since + PROPOSAL_MILLISECONDS;
+        let is_managed =
+            (request.mode == SyncMode::Prune && !is_awaited) || is_from_here == Some(true);
         if is_managed && !record.value.removed && !defined.stacks.contains_key(name) {
             record.value.removed = true;
             record.value.revision = api.store.next_count(record.value.revision);
@@ -82,8 +88,14 @@ pub fn merge(api: &Api, before: &Catalog, request: &SyncRequest) -> Result<Catal
             Some(old) => (if old.stack == stack { old.revision } else { next }, old.since),
             None => (next, next),
         };
-        let value =
-            StackRecord { stack, revision, since, removed: false, checkout: checkout.clone() };
+        let value = StackRecord {
+            stack,
+            revision,
+            since,
+            removed: false,
+            is_proposed: false,
+            checkout: checkout.clone(),
+        };
         after.stacks.insert(name.clone(), Stored { version: 0, value });
     }
     if problems.is_empty() { Ok(after) } else { Err(ApiError::invalid(problems.join("\n"))) }

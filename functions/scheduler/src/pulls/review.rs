@@ -108,7 +108,12 @@ impl Visit<'_> {
         {
             return Ok(Ok(true));
         }
-        if self.pull.is_fork { Ok(Ok(false)) } else { self.may_write(&self.pull.author).await }
+        match &self.pull.author {
+            _ if self.pull.is_fork => Ok(Ok(false)),
+            // A proposal, which the API has authorised. An App is nobody's collaborator.
+            author if author.login == self.hosted.connection.login => Ok(Ok(true)),
+            author => self.may_write(author).await,
+        }
     }
 
     /// The inner error is the forge's refusal to tell, which people have to hear of.

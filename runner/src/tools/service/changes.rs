@@ -6,14 +6,13 @@ use cairn_model::plan::{Action, AttributeChange, Plan, ResourceChange, Shown};
 use serde_json::{Value, json};
 
 use super::helm::RELEASE_NAME;
-use super::object::{HOOK, Id, OWNER, Object, Role, annotation};
+use super::object::{HOOK, Id, KEEP, OWNER, Object, Role, annotation};
 use super::survey::Survey;
 use super::{Applied, SavedPlan};
 use crate::context::Context;
 use crate::masks::Masks;
 use crate::tools::diff::{self, Side};
 
-const KEEP: &str = "helm.sh/resource-policy";
 /// It repeats the whole object, a Secret's data included.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const SERVERS_OWN: [&str; 7] = [
@@ -54,11 +53,15 @@ pub fn of(context: &Context, applied: &Applied, survey: Survey) -> Option<Change
     }
     notes.push(format!("The cluster is {}.", survey.server));
     notes.extend(hazards.iter().cloned());
-    let Survey { server, objects, release, .. } = survey;
+    let Survey { server, objects, release, of_release, live, .. } = survey;
+    let stays = |id: &Id| objects.iter().any(|it| it.role == Role::Owned && it.id == *id);
+    let leaving = of_release.into_iter().flatten().map(|(id, _)| id);
+    let spared =
+        leaving.filter(|id| live.contains_key(id) && !pruned.contains(id) && !stays(id)).collect();
     let secrets = objects.iter().flat_map(|it| context.masks.found_in(&it.manifest)).collect();
     let next = Applied { server, release, objects, unsettled: BTreeSet::new(), secrets };
     let plan = Plan { resources, notes, ..Plan::default() };
-    Some(Changes { plan, saved: SavedPlan { next, changed, pruned }, hazards })
+    Some(Changes { plan, saved: SavedPlan { next, changed, pruned, spared }, hazards })
 }
 
 struct Planner<'a> {
@@ -79,6 +82,22 @@ impl<'a> Planner<'a> {
 
     fn last_sent(&self, id: &Id) -> Option<&'a Value> {
         self.applied.objects.iter().find(|it| it.id == *id).map(|it| &it.manifest)
+    }
+
+    /// What another manager last sent. The apply takes over its fields, and removes those that are no
+    /// longer rendered, which a dry run doesn't show.
+    fn former_manifest(&self, id: &Id, live: &Value) -> Option<Value> {
+        let is_helm = self.survey.release.is_some();
+        match annotation(live, OWNER) {
+            Some(_) => {
+                self.last_sent(id).filter(|_| is_helm != self.applied.release.is_some()).cloned()
+            }
+            None if is_helm => self.survey.of_release.as_ref()?.get(id).cloned(),
+            None => {
+                let sent = serde_json::from_str(annotation(live, LAST_APPLIED)?).ok()?;
+                Object::new(sent).ok().map(|it| it.manifest)
+            }
+        }
     }
 
     /// The service or the Helm release that has it, if that is another.
@@ -104,10 +123,16 @@ impl<'a> Planner<'a> {
             self.changed.insert(id.clone());
             return self.add(id, Action::Create, attributes(id, &Value::Null, &shown, masks));
         };
-        let found = match self.survey.tried.get(id) {
+        let mut found = match self.survey.tried.get(id) {
             Some(tried) => attributes(id, live, tried, masks),
             None => attributes(id, self.last_sent(id).unwrap_or(&Value::Null), manifest, masks),
         };
+        if let Some(former) = self.former_manifest(id, live).filter(|_| *role == Role::Owned) {
+            let mut dropped = attributes(id, &former, manifest, masks);
+            dropped
+                .retain(|it| it.after.is_none() && found.iter().all(|known| known.path != it.path));
+            found.extend(dropped);
+        }
         if found.is_empty() {
             return;
         }
@@ -122,7 +147,9 @@ impl<'a> Planner<'a> {
         let Survey { objects, live, of_release, server, .. } = self.survey;
         let wanted: BTreeSet<_> =
             objects.iter().filter(|it| it.role != Role::Hook).map(|it| &it.id).collect();
-        let (owned, of_release) = (self.applied.owned(), of_release.clone().unwrap_or_default());
+        let owned = self.applied.owned();
+        let of_release: BTreeSet<Id> =
+            of_release.iter().flatten().map(|(id, _)| id.clone()).collect();
         let is_ours = |live: &Value| annotation(live, OWNER) == Some(&self.target);
         let has_moved =
             self.applied.server != *server && !owned.is_empty() && !live.values().any(is_ours);
@@ -228,6 +255,8 @@ fn attributes(id: &Id, before: &Value, after: &Value, masks: &Masks) -> Vec<Attr
     let side = |value, sensitive| Side { value, sensitive, unknown: &Value::Null };
     let mut found =
         diff::attributes((side(&before, &sensitive[0]), side(&after, &sensitive[1])), &[]);
+    // An object with nothing but a name.
+    found.retain(|it| !it.path.is_empty());
     let has_secret = |shown: &Option<Shown>| matches!(shown, Some(Shown::Value(value)) if !masks.found_in(value).is_empty());
     // What a secret replaces is likely an older one, which Cairn may never have known.
     for change in found.iter_mut().filter(|it| has_secret(&it.after) && !has_secret(&it.before)) {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::helm::{self, Release};
 use super::kubectl::Kubectl;
-use super::object::{DEFINITION, OWNER, Object, Role, annotation};
+use super::object::{DEFINITION, KEEP, OWNER, Object, Role, annotation};
 use super::{Applied, SavedPlan};
 use crate::context::Context;
 
@@ -44,7 +44,8 @@ pub async fn deliver(
     context: &Context,
     kubectl: &Kubectl<'_>,
     applied: &Applied,
-    SavedPlan { next, changed, pruned }: &SavedPlan,
+    SavedPlan { next, changed, pruned, spared }: &SavedPlan,
+    health: &Health,
 ) -> anyhow::Result<()> {
     let managers = Managers::of(context, next.release.as_ref());
     let changed =
@@ -57,14 +58,44 @@ pub async fn deliver(
     let definitions = Vec::from_iter(first.into_iter().filter(|it| it.id.is(DEFINITION)));
     kubectl.on(&manifests(&definitions), &["wait", "--for=condition=Established"]).await?;
 
+    let live = kubectl.get_by_id(spared).await?;
+    kubectl
+        .on(&Vec::from_iter(live.values()), &["annotate", "--overwrite", &format!("{KEEP}=keep")])
+        .await?;
     match (&next.release, &applied.release) {
         (Some(release), _) => {
-            helm::Program::find(context).await?.upgrade(release, &next.objects).await?
+            let timeout = format!(
+                "--timeout={}s",
+                health.timeout_seconds.max(Health::default().timeout_seconds)
+            );
+            helm::Program::find(context)
+                .await?
+                .deploy(release, &Vec::from_iter(&next.objects), &[timeout])
+                .await?
         }
         (None, Some(release)) if context.job.destroys() => {
-            helm::Program::find(context).await?.uninstall(release).await?
+            let helm = helm::Program::find(context).await?;
+            // Only an upgrade heeds the annotation on a live object.
+            if !spared.is_empty() {
+                let doomed = applied
+                    .objects
+                    .iter()
+                    .filter(|it| it.role == Role::Hook || pruned.contains(&it.id));
+                helm.deploy(release, &Vec::from_iter(doomed), &["--no-hooks".to_owned()]).await?;
+            }
+            helm.uninstall(release).await?
         }
         (None, _) => kubectl.apply(&manifests(&rest), managers.of_owned).await?,
+    }
+
+    // Between Helm and plain manifests, the former manager must let go, or its fields could never be removed.
+    if applied.release.is_some() != next.release.is_some() {
+        let still_owned = kubectl.get_by_id(applied.owned().intersection(&next.owned())).await?;
+        let bare = still_owned.keys().filter_map(|id| kubectl.reference(id).transpose());
+        let bare = bare.collect::<anyhow::Result<Vec<_>>>()?;
+        kubectl
+            .apply(&Vec::from_iter(&bare), Managers::of(context, applied.release.as_ref()).of_owned)
+            .await?;
     }
 
     // Another service may have taken one over while the plan waited.

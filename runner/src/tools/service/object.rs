@@ -13,6 +13,7 @@ use crate::masks::{MASK, Masks};
 
 /// Names the target that applied an object. Only that one prunes it.
 pub const OWNER: &str = "cairn/service";
+pub const KEEP: &str = "helm.sh/resource-policy";
 pub const HOOK: &str = "helm.sh/hook";
 pub const NAMESPACE: &str = "Namespace";
 pub const DEFINITION: &str = "CustomResourceDefinition";
@@ -114,7 +115,13 @@ impl Object {
         self.manifest["metadata"][map][name] = value.into();
     }
 
-    fn new(mut manifest: Value) -> anyhow::Result<Self> {
+    pub fn new(mut manifest: Value) -> anyhow::Result<Self> {
+        let is_unnamed = manifest["metadata"]["name"].is_null()
+            && manifest["metadata"]["generateName"].is_string();
+        ensure!(
+            !is_unnamed,
+            "it has a generateName, which can't be applied; give it a metadata.name"
+        );
         let id = Id::of(&manifest).filter(|_| manifest["metadata"].is_object()).context(
             "it needs an apiVersion, a kind and a metadata.name; keep other files out of the folder",
         )?;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context as _, bail, ensure};
+use anyhow::{Context as _, anyhow, bail, ensure};
 use cairn_model::service::Service;
 use serde_json::{Value, json};
 
@@ -13,6 +13,7 @@ use super::kubectl::{Kubectl, Live};
 use super::object::{DEFINITION, Id, NAMESPACE, OWNER, Object, Role};
 use super::render::Rendering;
 use crate::context::{Context, Stopped};
+use crate::masks::Masks;
 
 /// A controller may write to an object between the reading and the dry run.
 const TRIES: usize = 3;
@@ -28,7 +29,7 @@ pub struct Survey {
     /// What the live ones would become, where the server can tell.
     pub tried: Live,
     /// What the installed release holds, which Helm deletes unless it is still rendered.
-    pub of_release: Option<BTreeSet<Id>>,
+    pub of_release: Option<BTreeMap<Id, Value>>,
 }
 
 pub async fn survey(
@@ -71,15 +72,21 @@ pub async fn survey(
         for object in installed.iter_mut().flatten() {
             scopes.place(object, &release.namespace)?;
         }
-        of_release = installed.map(|objects| objects.into_iter().map(|it| it.id).collect());
+        of_release = installed
+            .map(|objects| BTreeMap::from_iter(objects.into_iter().map(|it| (it.id, it.manifest))));
     }
     let mut former = if job.drift_check.is_none() { applied.owned() } else { BTreeSet::new() };
-    former.extend(of_release.iter().flatten().cloned());
+    former.extend(of_release.iter().flatten().map(|(id, _)| id.clone()));
     former.retain(|id| !seen.contains(id));
 
     let managers = Managers::of(context, release.as_ref());
-    let mut trial =
-        Trial { kubectl, managers, live: kubectl.get_by_id(&former).await?, tried: Live::new() };
+    let mut trial = Trial {
+        kubectl,
+        masks: &context.masks,
+        managers,
+        live: kubectl.get_by_id(&former).await?,
+        tried: Live::new(),
+    };
     let sent = objects.iter().filter(|it| it.role != Role::Hook);
     let (foundations, rest): (Vec<_>, Vec<_>) = sent.partition(|it| it.id.is_foundation());
     trial.run(foundations.clone(), &absent).await?;
@@ -177,6 +184,7 @@ fn own_namespace(
 
 struct Trial<'a> {
     kubectl: &'a Kubectl<'a>,
+    masks: &'a Masks,
     managers: Managers,
     live: Live,
     tried: Live,
@@ -188,16 +196,16 @@ impl Trial<'_> {
         mut objects: Vec<&Object>,
         absent: &BTreeSet<String>,
     ) -> anyhow::Result<()> {
-        objects.retain(|it| {
-            self.kubectl.kind(&it.id).is_ok_and(|kind| kind.is_some())
-                && it.id.namespace.as_ref().is_none_or(|name| !absent.contains(name))
-        });
+        objects.retain(|it| self.kubectl.kind(&it.id).is_ok_and(|kind| kind.is_some()));
+        let is_homeless =
+            |it: &mut &Object| it.id.namespace.as_ref().is_some_and(|name| absent.contains(name));
+        self.check_types(objects.extract_if(.., is_homeless).cloned().collect()).await?;
         for _ in 0..TRIES {
             self.live.extend(self.kubectl.get(&manifests(&objects)).await?);
             let (old, new): (Vec<_>, Vec<_>) =
                 objects.iter().partition(|it| self.live.contains_key(&it.id));
             let (tried, checked) = tokio::join!(self.dry_run(&old), self.dry_run(&new));
-            self.tried.extend(tried?);
+            self.tried.extend(tried.map_err(|error| self.explained(error))?);
             // A new object may name another that is new too.
             let waits = |line: &str| line.contains("not found") || line.contains("was found");
             if let Err(error) = checked
@@ -211,6 +219,30 @@ impl Trial<'_> {
             objects.retain(|it| version(&self.live, &it.id) != version(&self.tried, &it.id));
         }
         Ok(())
+    }
+
+    /// Objects whose namespace is yet to come are tried in another, where only their types mean anything.
+    async fn check_types(&self, mut objects: Vec<Object>) -> anyhow::Result<()> {
+        objects.iter_mut().for_each(|it| it.manifest["metadata"]["namespace"] = "default".into());
+        let Err(error) = self.dry_run(&Vec::from_iter(&objects)).await else { return Ok(()) };
+        let error = error.to_string().replace("(default/", "(");
+        let wrong =
+            Vec::from_iter(error.lines().filter(|line| line.contains("typed patch object")));
+        ensure!(wrong.is_empty(), "{}", wrong.join("\n"));
+        Ok(())
+    }
+
+    /// The server's message repeats the whole of a field that can't be changed.
+    fn explained(&self, error: anyhow::Error) -> anyhow::Error {
+        if !error.to_string().contains("immutable") {
+            return error;
+        }
+        let text = self.masks.hide(&error.to_string());
+        let lines = text.lines().map(|line| line.split(": Invalid value").next().unwrap_or(line));
+        anyhow!(
+            "{}\nThat field can't be changed. Give the object a new name, or delete it with kubectl and plan again",
+            Vec::from_iter(lines).join("\n")
+        )
     }
 
     async fn dry_run(&self, objects: &[&Object]) -> anyhow::Result<Live> {

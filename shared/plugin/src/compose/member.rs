@@ -145,7 +145,9 @@ impl<'a> Member<'a> {
         let connections = self.plugin.manifest.generates.iter().map(|connection| {
             let fields = self.fields(connection);
             let is_sensitive = fields.values().any(|output| sensitive.contains(output));
-            block(names::connection(alias, &connection.name), self.object(&fields), is_sensitive)
+            let kind = format!("{{ {} = {} }}", names::TYPE_FIELD, quote(&connection.kind));
+            let value = format!("merge({}, {kind})", self.object(&fields));
+            block(names::connection(alias, &connection.name), value, is_sensitive)
         });
         outputs.chain(connections).collect()
     }

@@ -62,6 +62,7 @@ fn wire(members: &[Member], reader: usize, required: &Connection) -> Result<Wire
         let variable = Variable {
             is_sensitive,
             fields: reads().map(|(field, _)| field.clone()).collect(),
+            kind: Some(required.kind.clone()),
             value: None,
         };
         return Ok(Wire {

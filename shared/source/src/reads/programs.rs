@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use cairn_model::definition::Settings;
+use cairn_model::plugin::PluginUse;
 use cairn_model::tool::{Ansible, Tool};
 
 use super::{Reads, join};
@@ -44,6 +45,15 @@ impl Reads<'_> {
                 _ => {}
             }
         }
+        Ok(())
+    }
+
+    pub(super) fn follow_plugins(&mut self, plugins: &[PluginUse]) -> Result<()> {
+        let paths = plugins.iter().map(|it| it.path.as_str()).chain([cairn_stacks::LOCK_FILE]);
+        for path in Vec::from_iter(paths.filter_map(|it| join(&self.workdir, it))) {
+            self.add(&path)?;
+        }
+        self.declared.extend(plugins.iter().map(|it| format!("module.{}", it.alias)));
         Ok(())
     }
 

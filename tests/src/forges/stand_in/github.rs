@@ -109,6 +109,35 @@ fn in_repository(
         ("GET", ["collaborators", login, "permission"]) => ok(
             json!({"permission": if LOGINS[user_id(login)?] == READER { "read" } else { "write" }}),
         ),
+        ("GET", ["contents", path @ ..]) => {
+            service.has_path(&call.query["ref"], &path.join("/")).then(|| ok(json!([])))?
+        }
+        ("GET", ["branches", name]) => {
+            let [commit, tree] = ["commit", "tree"]
+                .map(|it| service.git(&["rev-parse", &format!("{name}^{{{it}}}")]));
+            ok(json!({"commit": {"sha": commit, "commit": {"tree": {"sha": tree}}}}))
+        }
+        ("POST", ["git", "trees"]) => {
+            let files = call.body["tree"].as_array()?.iter().map(|it| {
+                let [mode, content, path] =
+                    ["mode", "content", "path"].map(|key| it[key].as_str().expect(key).to_owned());
+                (mode, content.into_bytes(), path)
+            });
+            ok(json!({"sha": service.write_tree(&call.text("base_tree"), files)}))
+        }
+        ("POST", ["git", "commits"]) => {
+            let (tree, parent) = (call.text("tree"), call.body["parents"][0].as_str()?);
+            ok(
+                json!({"sha": service.git(&["commit-tree", &tree, "-p", parent, "-m", &call.text("message")])}),
+            )
+        }
+        ("POST", ["git", "refs"]) => ok(
+            json!({"ref": service.git(&["update-ref", &call.text("ref"), &call.text("sha"), ""])}),
+        ),
+        ("POST", ["pulls"]) => {
+            drop(books);
+            ok(json!({"number": service.open(&call.text("head"), author), "html_url": "its page"}))
+        }
         ("GET", ["hooks"]) => call.page(
             &books,
             books.hook.iter().map(|(url, _)| json!({"id": 1, "config": {"url": url}})).collect(),

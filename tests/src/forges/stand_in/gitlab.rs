@@ -1,6 +1,8 @@
 //! GitLab's REST API.
 
 use axum::response::Response;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
 use super::api::{Call, ok, refusal};
@@ -107,6 +109,35 @@ fn in_project(service: &Service, call: &Call, parts: &[&str]) -> Option<Response
         ("GET", ["members", "all", id]) => ok(
             json!({"access_level": if *LOGINS.get(id.parse::<usize>().ok()?)? == READER { 20 } else { 30 }}),
         ),
+        ("GET", ["repository", "tree"]) => {
+            service.has_path(&call.query["ref"], &call.query["path"]).then(|| ok(json!([{}])))?
+        }
+        ("POST", ["repository", "commits"]) => {
+            let files = call.body["actions"].as_array()?.iter().map(|it| {
+                let [content, path] =
+                    ["content", "file_path"].map(|key| it[key].as_str().expect(key).to_owned());
+                ("100644".to_owned(), BASE64_STANDARD.decode(content).expect("base64"), path)
+            });
+            let (base, branch) =
+                (call.text("start_branch"), format!("refs/heads/{}", call.text("branch")));
+            let tree = service.write_tree(&base, files);
+            let commit = service.git(&[
+                "commit-tree",
+                &tree,
+                "-p",
+                &base,
+                "-m",
+                &call.text("commit_message"),
+            ]);
+            service.git(&["update-ref", &branch, &commit, ""]);
+            ok(json!({"id": commit}))
+        }
+        ("POST", ["merge_requests"]) => {
+            drop(books);
+            ok(
+                json!({"iid": service.open(&call.text("source_branch"), author), "web_url": "its page"}),
+            )
+        }
         ("GET", ["hooks"]) => call
             .page(&books, books.hook.iter().map(|(url, _)| json!({"id": 1, "url": url})).collect()),
         ("POST", ["hooks"]) | ("PUT", ["hooks", "1"]) => {

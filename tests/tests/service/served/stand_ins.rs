@@ -6,6 +6,7 @@ use cairn_tests::{Background, Installation, Team, http_client};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
+use crate::scenarios::plugins::propose;
 use crate::scenarios::pulls::{journey, start_with};
 use crate::scenarios::saying;
 
@@ -21,6 +22,7 @@ fn a_pull_request_goes_through_on_github_with_a_token() {
     team.connect();
     team.connect();
     journey(&team);
+    propose(&team, "proposed");
     assert!(!installation.records().contains(forge.token()));
     team.cairn(&["disconnect", forge.url()]).succeeds();
     team.cairn(&["connections"]).never_says("github");
@@ -35,6 +37,7 @@ fn a_merge_request_goes_through_on_gitlab() {
     let now = Timestamp::now();
     (0..120).for_each(|_| forge.say_quietly(1, READER, "Chatter.", now, now));
     journey(&team);
+    propose(&team, "proposed");
 
     team.branch("outside");
     let commit = team.push(&saying("by a reporter"));

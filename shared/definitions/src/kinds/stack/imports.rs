@@ -2,6 +2,7 @@
 
 use cairn_model::definition::{Stack, ValueSource};
 use cairn_model::imports::{Dependency, Reads};
+use cairn_model::plugin::ConnectionSource;
 use cairn_model::{StackName, TargetName};
 use cairn_template::{Read, check, reads, replace_texts};
 use serde_json::Value;
@@ -26,6 +27,8 @@ pub(super) fn dependencies(spec: &Object, stack: &Stack) -> Vec<Dependency> {
         }
     };
     stack.settings.variables.iter().for_each(|(name, value)| scan("variables", name, value));
+    let plugins = stack.settings.tool.plugins();
+    plugins.iter().flat_map(|it| &it.inputs).for_each(|(name, value)| scan("plugins", name, value));
     for (field, variables) in [
         ("environment", &stack.settings.environment),
         ("pullRequests", &stack.previews.environment),
@@ -34,6 +37,12 @@ pub(super) fn dependencies(spec: &Object, stack: &Stack) -> Vec<Dependency> {
             if let ValueSource::Literal(text) = &variable.value {
                 scan(field, &variable.name, &text.as_str().into());
             }
+        }
+    }
+    for source in plugins.iter().flat_map(|it| it.connections.values()) {
+        if let ConnectionSource::Output { target, name } = source {
+            let reads = Reads { required: [name.clone()].into(), ..Reads::default() };
+            all.push(Dependency { on: target.clone(), reads: Some(reads) });
         }
     }
     all.extend(spec.list("dependsOn", |item| Some(Dependency { on: target(&item)?, reads: None })));

@@ -1,0 +1,29 @@
+"""Keeps Schemathesis from making Cairn call any other host, and from locking itself out."""
+
+from typing import Any
+
+import schemathesis  # type: ignore[import-not-found]
+
+ADDRESS_FIELDS = {"url", "api", "issuer", "repository"}
+NOWHERE = "http://127.0.0.1:1"
+
+
+def confine(value: Any) -> None:
+    if isinstance(value, list):
+        for item in value:
+            confine(item)
+    elif isinstance(value, dict):
+        for key, field in value.items():
+            if key in ADDRESS_FIELDS and isinstance(field, str):
+                value[key] = NOWHERE
+            else:
+                confine(field)
+
+
+def before_call(context: Any, case: Any, kwargs: Any) -> None:
+    confine(case.body)
+    if case.path_parameters and case.path_parameters.get("name") == "admin":
+        case.path_parameters["name"] = "other"
+
+
+schemathesis.hook(before_call)
