@@ -1,11 +1,14 @@
 """Keeps Schemathesis from making Cairn call any other host, and from locking itself out."""
 
+import os
 from typing import Any
 
 import schemathesis  # type: ignore[import-not-found]
 
 ADDRESS_FIELDS = {"url", "api", "issuer", "repository"}
 NOWHERE = "http://127.0.0.1:1"
+# It takes names and ids from earlier answers.
+OWN = ["admin", "user:admin", os.environ["OWN_TOKEN_ID"]]
 
 
 def confine(value: Any) -> None:
@@ -16,14 +19,15 @@ def confine(value: Any) -> None:
         for key, field in value.items():
             if key in ADDRESS_FIELDS and isinstance(field, str):
                 value[key] = NOWHERE
+            elif field in OWN:
+                value[key] = "other"
             else:
                 confine(field)
 
 
 def before_call(context: Any, case: Any, kwargs: Any) -> None:
     confine(case.body)
-    if case.path_parameters and case.path_parameters.get("name") == "admin":
-        case.path_parameters["name"] = "other"
+    confine(case.path_parameters)
 
 
 schemathesis.hook(before_call)

@@ -46,7 +46,7 @@ pub fn propose(team: &Team, stack: &str) {
     };
     propose(stack, ".github/workflows").exits(1).says("starts with a dot");
     let pull = propose(stack, "stacks/queue").succeeds().json()["number"].as_u64().unwrap();
-    team.comment_saying(pull, "+ input = 3");
+    team.comment_saying(pull, "input = 3");
     team.say(pull, REVIEWER, "cairn approve");
     team.comment_saying(pull, "approved by <code>reviewer</code>");
     team.merge(pull);

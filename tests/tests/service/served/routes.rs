@@ -157,7 +157,12 @@ fn schemathesis_finds_no_server_error() {
         &format!("Authorization: Bearer {}", installation.token),
     ]);
     command.env("SCHEMATHESIS_HOOKS", workspace_root().join("tests/schemathesis_hooks.py"));
+    command.env("OWN_TOKEN_ID", installation.token.split('_').nth(1).unwrap());
     Outcome::of(command.env("PYTHONDONTWRITEBYTECODE", "1")).succeeds().says("Tested: 41");
     // It went on as an administrator to the end, and got past the parsers.
-    assert!(installation.get::<Value>("users")["items"].as_array().unwrap().len() > 1);
+    assert!(
+        installation.get::<Value>("audit?search=user.add&limit=1000")["items"]
+            .to_string()
+            .contains(r#""actor":"admin""#)
+    );
 }
