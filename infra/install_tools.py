@@ -25,7 +25,7 @@ class Group:
     """Packages that share one environment."""
 
     name: str
-    # By source: conda or pypi.
+    # By source: conda, pypi or apt.
     pins: dict[str, list[str]]
     programs: list[str]
 
@@ -66,6 +66,20 @@ async def install_from_conda(group: Group, installer: Group) -> None:
     await rattler.install(records, group.prefix, cache_dir=cache / "packages", show_progress=False)
 
 
+def install_from_apt(group: Group) -> None:
+    """Debian keeps only its newest version of a package, so these have no pins."""
+    if all(shutil.which(program) for program in group.programs):
+        return
+    if not shutil.which("apt-get"):
+        sys.exit(f"Install {' and '.join(group.programs)}, and put them on PATH.")
+    apt = ["apt-get", "--quiet", "--yes"]
+    if os.geteuid() != 0:
+        apt.insert(0, "sudo")
+    packages = [pin.partition("==")[0] for pin in group.pins["apt"]]
+    subprocess.run([*apt, "update"], check=True)
+    subprocess.run([*apt, "install", "--no-install-recommends", *packages], check=True)
+
+
 def link_programs(group: Group) -> None:
     for program in group.programs:
         link = TOOLS / "bin" / program
@@ -83,6 +97,9 @@ def link_providers(group: Group) -> None:
 
 
 def ensure(group: Group, installer: Group) -> None:
+    if "apt" in group.pins:
+        install_from_apt(group)
+        return
     # An environment holds absolute paths and belongs to one Python, so both are in the stamp.
     wanted = f"{group}\n{group.prefix}\n{sys.version_info[:2]}\n"
     stamp = group.prefix / ".installed"
