@@ -119,11 +119,9 @@ async fn confine(api: &Api, caller: &Caller, start: &mut StartRollout) -> Result
     }
     let all = stacks.keys().filter(|_| start.names.is_empty());
     for stack in start.names.iter().map(|name| &name.stack).chain(all) {
-        let actions = [action].into_iter().chain(decides.then_some(Action::Decide));
-        actions
-            .map(|action| check(action, stack))
-            .collect::<Result<(), _>>()
-            .map_err(ApiError::forbidden)?;
+        for action in [action].into_iter().chain(decides.then_some(Action::Decide)) {
+            check(action, stack).map_err(ApiError::forbidden)?;
+        }
     }
     Ok(())
 }
