@@ -1,7 +1,7 @@
 //! Markup in names, values and logs stays text.
 
-use cairn_tests::Project;
 use cairn_tests::browser::Browser;
+use cairn_tests::{Project, wait_for};
 use indoc::formatdoc;
 
 const MARKUP: &str = "<img src=x id=injected>'&amp;";
@@ -55,4 +55,13 @@ fn markup_stays_text_on_every_page() {
     browser.press(format!("/\">{MARKUP}"));
     shows(".empty", "No entries");
     assert_eq!(browser.complaints(), [""; 0]);
+
+    // Were markup ever to get through, the policy would still keep it from running.
+    browser.evaluate(
+        "document.body.insertAdjacentHTML('beforeend', '<img src=x onerror=window.ran=1>')",
+    );
+    wait_for("the policy's complaint", || {
+        browser.complaints().into_iter().find(|it| it.contains("Content Security Policy"))
+    });
+    assert!(browser.evaluate("window.ran").is_null());
 }
