@@ -1,7 +1,7 @@
 """Keeps Schemathesis from making Cairn call any other host, and from locking itself out."""
 
 import os
-from typing import Any
+from typing import Protocol
 
 import schemathesis  # type: ignore[import-not-found]
 
@@ -11,7 +11,12 @@ NOWHERE = "http://127.0.0.1:1"
 OWN = ["admin", "user:admin", os.environ["OWN_TOKEN_ID"]]
 
 
-def confine(value: Any) -> None:
+class Case(Protocol):
+    body: object
+    path_parameters: object
+
+
+def confine(value: object) -> None:
     if isinstance(value, list):
         for item in value:
             confine(item)
@@ -25,7 +30,7 @@ def confine(value: Any) -> None:
                 confine(field)
 
 
-def before_call(context: Any, case: Any, kwargs: Any) -> None:
+def before_call(context: object, case: Case, kwargs: object) -> None:
     confine(case.body)
     confine(case.path_parameters)
 
