@@ -235,7 +235,9 @@ impl<'a> Follower<'a> {
                     )
                     .await
             }
-            Some("no" | "n") => client.post(&format!("/runs/{}/reject", run.id), &()).await,
+            Some("no" | "n") => {
+                client.post(&format!("/runs/{}/reject?digest={}", run.id, round.digest), &()).await
+            }
             _ => return Ok(true),
         };
         decided.map(drop).unwrap_or_else(|error| ui.warn(format_args!("{error:#}")));

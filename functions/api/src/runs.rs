@@ -6,7 +6,7 @@ use axum::http::header;
 use axum::response::{IntoResponse, Redirect, Response};
 use cairn_model::RunId;
 use cairn_model::access::Action;
-use cairn_model::api::{Approve, Page, Paging, RunView, TargetFilter};
+use cairn_model::api::{Approve, Page, Paging, Reject, RunView, TargetFilter};
 use cairn_model::run::Run;
 use cairn_ports::Access;
 use cairn_store::keys;
@@ -88,9 +88,14 @@ pub async fn approve(
     Ok(Json(api.store.send(&id, event).await?.into()))
 }
 
-pub async fn reject(api: State, caller: Caller, Path(id): Path<RunId>) -> Reply<RunView> {
+pub async fn reject(
+    api: State,
+    caller: Caller,
+    Path(id): Path<RunId>,
+    Query(Reject { digest }): Query<Reject>,
+) -> Reply<RunView> {
     permitted(&api, &caller, Action::Decide, &id).await?;
-    Ok(Json(api.store.send(&id, Event::Rejected { by: caller.user, digest: None }).await?.into()))
+    Ok(Json(api.store.send(&id, Event::Rejected { by: caller.user, digest }).await?.into()))
 }
 
 pub async fn cancel(api: State, caller: Caller, Path(id): Path<RunId>) -> Reply<RunView> {

@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::extract::{Path, Query};
+use axum::http::StatusCode;
 use cairn_model::access::Grant;
 use cairn_model::api::{
     Credentials, Me, NewToken, Page, Paging, SignInLink, TokenFilter, TokenKind, TokenView,
@@ -153,10 +154,11 @@ pub async fn create(api: State, caller: Caller, Json(new): Json<NewToken>) -> Re
             "a token lasts up to 366 days, and has a label of up to 100 bytes",
         ));
     }
-    if let Some(own) = &caller.user.limit {
-        return Err(ApiError::forbidden(format!(
-            "a token that is limited to {own} can't make others"
-        )));
+    if caller.user.limit.is_some() {
+        return Err(ApiError::forbidden(
+            "a limited token, or a session from a link, can't make tokens; use single sign-on or \
+             `cairn token create` with an unlimited token, or ask an administrator",
+        ));
     }
     let mut issue = Issue::derived(&caller, &label);
     if let Some(name) =
@@ -224,7 +226,10 @@ pub async fn sign_in_link(api: State, caller: Caller) -> Reply<SignInLink> {
 pub async fn redeem(api: &Api, code: &str) -> Result<Credentials, ApiError> {
     let spent =
         || unauthorized("this link has been used or has expired; `cairn console` prints another");
-    let link = valid(api, code, TokenKind::Link).await.map_err(|_| spent())?;
+    let link = match valid(api, code, TokenKind::Link).await {
+        Err(error) if error.status == StatusCode::UNAUTHORIZED => return Err(spent()),
+        found => found?,
+    };
     let caller = Caller::of_token(api, code, TokenKind::Link).await?;
     let mut transaction = Transaction::default();
     transaction.delete(&link.value.view.id, &link);

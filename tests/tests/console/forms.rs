@@ -7,7 +7,7 @@ use crate::visitor::{Page, Visitor};
 use crate::{SERVED, team_at};
 
 #[test]
-fn an_approval_needs_its_own_sessions_token_and_the_plans_digest() {
+fn a_decision_needs_its_own_sessions_token_and_the_plans_digest() {
     let (team, run) = team_at(&SERVED, "guarded", AwaitingApproval);
     let [visitor, mut other] = [(); 2].map(|()| Visitor::with_token(&SERVED, &SERVED.token));
     let (one, group) =
@@ -17,6 +17,8 @@ fn an_approval_needs_its_own_sessions_token_and_the_plans_digest() {
     other.csrf = visitor.csrf.clone();
     assert_eq!(other.post(&one, &[("digest", &right)]).status, 403);
     assert_eq!(visitor.post(&one, &[("digest", &wrong)]).status, 409);
+    let reject = format!("/runs/{}/reject", run.id);
+    assert_eq!(visitor.post(&reject, &[("digest", &wrong)]).status, 409);
     assert_eq!(visitor.post(&one, &[]).status, 422);
     assert_eq!(visitor.post(&group, &[("run", "nonsense")]).status, 422);
     let stale = format!("{}:{wrong}", run.id);

@@ -8,7 +8,7 @@ use cairn_console::pages::history;
 use cairn_console::pages::run::{self as view, LogQuery};
 use cairn_console::{Live, PlanQuery};
 use cairn_model::access::Action;
-use cairn_model::api::{ApprovalMode, Approve, Paging, Retry, RunView, TargetFilter};
+use cairn_model::api::{ApprovalMode, Approve, Paging, Reject, Retry, RunView, TargetFilter};
 use cairn_model::{Digest, RunId};
 use serde::Deserialize;
 
@@ -98,8 +98,8 @@ pub async fn approve(visit: Visit, id: Path<RunId>, Form(Seen { digest }): Form<
     back_to(&visit, &run)
 }
 
-pub async fn reject(visit: Visit, id: Path<RunId>) -> Answer {
-    back_to(&visit, &runs::reject(visit.api(), visit.caller(), id).await?.0)
+pub async fn reject(visit: Visit, id: Path<RunId>, Form(seen): Form<Reject>) -> Answer {
+    back_to(&visit, &runs::reject(visit.api(), visit.caller(), id, Query(seen)).await?.0)
 }
 
 pub async fn cancel(visit: Visit, id: Path<RunId>) -> Answer {

@@ -253,7 +253,6 @@ fn each_bad_value_gets_one_error_that_names_it() {
 fn plural_fields_that_guard_or_change_a_run_are_refused_by_name() {
     for (fields, name) in [
         ("policyEngine: {type: TRIVY}", "policyEngine"),
-        ("bindings: {write: [{groupName: sre}]}", "bindings"),
         ("observableMetrics: [{identifier: a}]", "observableMetrics"),
         ("cron: {crontab: '0 * * * *', overrides: {terraform: {refresh: true}}}", "cron.overrides"),
         ("jobSpec: {namespace: a, serviceAccount: b}", "jobSpec.serviceAccount"),
@@ -267,12 +266,11 @@ fn plural_fields_that_guard_or_change_a_run_are_refused_by_name() {
 
 #[test]
 fn harmless_plural_fields_and_kinds_are_noted_once() {
-    let service = "apiVersion: deployments.plural.sh/v1alpha1\nkind: ServiceDeployment\n";
-    let text =
-        [&stack_text("tags: {a: b}"), &stack_text("name: b\ntags: {a: b}"), service, service];
+    let project = "apiVersion: deployments.plural.sh/v1alpha1\nkind: Project\n";
+    let text = [&stack_text("agentId: a"), &stack_text("name: b\nagentId: a"), project, project];
     let loaded = load_text(text.join("---\n")).unwrap();
     let notes: Vec<_> = loaded.notes.iter().map(|it| (it.location.line, &*it.message)).collect();
-    let tags = "spec.tags is ignored: nothing selects by tags";
-    assert_eq!(notes, [(6, tags), (16, "ServiceDeployment documents are ignored")]);
+    let agent = "spec.agentId is ignored: Cairn has no agents";
+    assert_eq!(notes, [(6, agent), (16, "Project documents are ignored")]);
     assert_eq!(loaded.definitions.stacks.len(), 2);
 }

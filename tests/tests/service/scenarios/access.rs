@@ -50,7 +50,7 @@ pub fn roles_reach_only_their_stacks_and_every_act_is_recorded(installation: &In
     with(&team, limited.trim(), &["approve", &own.id.to_string()])
         .exits(1)
         .says("limited to operator");
-    with(&team, limited.trim(), &["token", "create", "wider"]).exits(1).says("can't make others");
+    with(&team, limited.trim(), &["token", "create", "wider"]).exits(1).says("can't make tokens");
     with(&team, &lead, &["approve", &own.id.to_string()]).succeeds();
     team.run_of(&commit, Applied);
 
