@@ -43,7 +43,7 @@ pub async fn request(
         let defined = api.store.find::<CustomRun>(&command.name).await?.and_then(|it| it.stack);
         start.names.extend(defined.filter(|_| start.names.is_empty()).map(TargetName::from));
     }
-    confine(api, caller, &mut start).await?;
+    let is_confined = confine(api, caller, &mut start).await?;
     let consent = match start.approval {
         ApprovalMode::AsDefined if start.purpose.is_upkeep() => Consent::Ask,
         ApprovalMode::AsDefined => Consent::AsDefined,
@@ -52,7 +52,7 @@ pub async fn request(
     };
     let id = api.store.new_rollout_id();
     let mut transaction = Transaction::default();
-    if !start.purpose.only_plans() {
+    if !start.purpose.only_plans() && !start.only_graph {
         let subject = if start.names.is_empty() {
             "everything".to_owned()
         } else {
@@ -71,6 +71,7 @@ pub async fn request(
         None => None,
     };
     let request = Request {
+        is_confined,
         force: start.force,
         only_graph: start.only_graph,
         command: start.command.filter(|_| start.purpose == Purpose::Command),
@@ -90,7 +91,8 @@ pub async fn request(
 }
 
 /// Keeps a request to the stacks that the caller may do that to. With no names, it means all of those.
-async fn confine(api: &Api, caller: &Caller, start: &mut StartRollout) -> Result<(), ApiError> {
+/// Says whether there may be others.
+async fn confine(api: &Api, caller: &Caller, start: &mut StartRollout) -> Result<bool, ApiError> {
     let action = match start.purpose {
         _ if start.only_graph => Action::View,
         Purpose::Destroy => Action::Destroy,
@@ -99,22 +101,23 @@ async fn confine(api: &Api, caller: &Caller, start: &mut StartRollout) -> Result
     // A command's arguments reach the stack's secrets with no commit that anybody could review. For
     // `yes`, each run checks again; this spares a request that could only end in waiting.
     let decides = start.purpose == Purpose::Command || start.approval == ApprovalMode::Yes;
-    if caller.may_everywhere(action) && !decides {
-        return Ok(());
+    let is_confined = !caller.may_everywhere(action);
+    if !is_confined && !decides {
+        return Ok(false);
     }
     let stacks: BTreeMap<_, _> = api.store.list::<StackRecord>("").await?.into_iter().collect();
     let check = |action, stack: &StackName| {
         let permissions = stacks.get(stack).map(|it| it.value.stack.permissions.clone());
         authorise(&caller.user, action, Some((stack, &permissions.unwrap_or_default())))
     };
-    if !caller.may_everywhere(action) {
+    if is_confined {
         start.skip_dependencies = true;
         if start.names.is_empty() {
             let permitted = stacks.keys().filter(|stack| check(action, stack).is_ok());
             start.names = permitted.cloned().map(TargetName::from).collect();
         }
         if start.names.is_empty() {
-            return authorise(&caller.user, action, None).map_err(ApiError::forbidden);
+            authorise(&caller.user, action, None).map_err(ApiError::forbidden)?;
         }
     }
     let all = stacks.keys().filter(|_| start.names.is_empty());
@@ -123,7 +126,7 @@ async fn confine(api: &Api, caller: &Caller, start: &mut StartRollout) -> Result
             check(action, stack).map_err(ApiError::forbidden)?;
         }
     }
-    Ok(())
+    Ok(is_confined)
 }
 
 /// Plans the run's target afresh. A stored plan is never applied a second time.

@@ -31,6 +31,7 @@ pub struct Issue {
     pub label: String,
     pub limit: Option<Grant>,
     pub lifetime: SignedDuration,
+    pub parent: Option<String>,
 }
 
 fn prefix(user: &UserName) -> String {
@@ -58,20 +59,27 @@ pub async fn revoke_all(
 impl Issue {
     pub fn session(user: User, user_created_at: Option<Timestamp>, label: &str) -> Self {
         let (kind, limit) = (TokenKind::Session, user.limit.clone());
-        Self { user, user_created_at, kind, label: label.to_owned(), limit, lifetime: SESSION }
+        Self {
+            user,
+            user_created_at,
+            kind,
+            label: label.to_owned(),
+            limit,
+            lifetime: SESSION,
+            parent: None,
+        }
     }
 
     /// For the caller, with no more than they have.
     fn derived(caller: &Caller, label: &str) -> Self {
-        Self::session(
-            caller.user.clone(),
-            caller.token.as_ref().and_then(|it| it.user_created_at),
-            label,
-        )
+        let own = caller.token.as_ref();
+        let session =
+            Self::session(caller.user.clone(), own.and_then(|it| it.user_created_at), label);
+        Self { parent: own.and_then(|it| it.parent.clone()), ..session }
     }
 
     pub fn add_to(self, transaction: &mut Transaction, now: Timestamp) -> Credentials {
-        let Self { user, user_created_at, kind, label, limit, lifetime } = self;
+        let Self { user, user_created_at, kind, label, limit, lifetime, parent } = self;
         let (id, expires_at) = (prefix(&user.name) + &random_hex::<4>(), now + lifetime);
         // The secret is 256 random bits, so a plain hash is as good as a slow one.
         let token = format!("cairn_{id}_{}", random_hex::<32>());
@@ -87,7 +95,7 @@ impl Issue {
         transaction.put(
             &id,
             None,
-            &TokenRecord { view, digest: Digest::of(&token), user_created_at },
+            &TokenRecord { view, digest: Digest::of(&token), user_created_at, parent },
         );
         Credentials { user, token, id, expires_at }
     }
@@ -139,7 +147,12 @@ pub async fn valid(
     let holds = |TokenRecord { view, digest, .. }: &TokenRecord| {
         *digest == Digest::of(token) && view.kind == kind && api.store.now() < view.expires_at
     };
-    found.filter(|it| holds(&it.value)).ok_or_else(not_valid)
+    let found = found.filter(|it| holds(&it.value)).ok_or_else(not_valid)?;
+    if let Some(parent) = &found.value.parent {
+        let parent = find(api, parent).await?;
+        parent.filter(|it| api.store.now() < it.value.view.expires_at).ok_or_else(not_valid)?;
+    }
+    Ok(found)
 }
 
 pub async fn me(_: State, caller: Caller) -> Reply<Me> {
@@ -214,8 +227,9 @@ pub async fn revoke(api: State, caller: Caller, Path(id): Path<String>) -> Reply
 pub async fn sign_in_link(api: State, caller: Caller) -> Reply<SignInLink> {
     let mut issue =
         Issue { kind: TokenKind::Link, lifetime: LINK, ..Issue::derived(&caller, "sign-in link") };
-    // A session can make tokens that outlast it, which the token behind it may not.
-    if caller.require_admin().is_err() {
+    // The token behind it may make nothing that outlasts it: neither a session, nor tokens from that.
+    if caller.user.limit.is_some() || caller.require_admin().is_err() {
+        issue.parent = caller.token.as_ref().map(|it| it.view.id.clone());
         issue.limit.get_or_insert(cairn_model::access::Role::Administrator.everywhere());
     }
     let code = issue.commit(&api, Transaction::default()).await?.token;

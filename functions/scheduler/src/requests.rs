@@ -129,7 +129,9 @@ impl Scheduler {
         match request.purpose {
             _ if request.host.is_some() || request.only_graph => {}
             Purpose::Apply => graph.add_dependents(&BTreeSet::new(), &Cause::change),
-            Purpose::Plan => graph.add_dependents(&BTreeSet::new(), &|_| cause.clone()),
+            Purpose::Plan if !request.is_confined => {
+                graph.add_dependents(&BTreeSet::new(), &|_| cause.clone())
+            }
             _ => {}
         }
         Ok(Progress::Resolved(self.store.put_document(&graph.finish().await?).await?))

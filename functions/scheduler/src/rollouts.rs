@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Context;
 use cairn_model::rollout::{Graph, Member, Progress, Rollout};
-use cairn_model::run::{Purpose, Removal, Run, Status, Work};
+use cairn_model::run::{Consent, Purpose, Removal, Run, Status, Work};
 use cairn_model::target::Target;
 use cairn_model::{HostId, Message, RolloutId, RunId};
 use cairn_store::{Transaction, retrying};
@@ -123,9 +123,15 @@ impl Scheduler {
             }
             work => work,
         };
+        let mut member = (*member).clone();
+        // Its upstreams may have waited for days since somebody said `--yes`.
+        if let Consent::GivenBy(user) = &member.consent {
+            member.consent =
+                self.store.as_of_now(user).await?.map_or(Consent::Ask, Consent::GivenBy);
+        }
         let opening = Opening {
             id: id.clone(),
-            member,
+            member: &member,
             work,
             host: host.clone(),
             has_followers: *has_followers,

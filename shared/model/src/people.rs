@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -21,13 +22,15 @@ pub struct User {
     pub limit: Option<Grant>,
     /// Each with the words that it was linked by, such as `github:LOGIN`.
     pub accounts: BTreeMap<Account, String>,
+    /// When they act, the time at which they were added. Whoever can open the data folder has none.
+    #[schemars(with = "Option<String>")]
+    pub since: Option<Timestamp>,
 }
 
 impl User {
     pub fn new(name: UserName, grants: impl IntoIterator<Item = Grant>) -> Self {
-        let (grants, (groups, limit, accounts)) =
-            (grants.into_iter().collect(), Default::default());
-        Self { name, grants, groups, limit, accounts }
+        let (groups, limit, accounts, since) = Default::default();
+        Self { name, grants: grants.into_iter().collect(), groups, limit, accounts, since }
     }
 
     /// The first that is linked to them.

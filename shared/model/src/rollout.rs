@@ -43,6 +43,8 @@ pub struct Request {
     /// Empty for every target.
     pub names: Vec<TargetName>,
     pub skip_dependencies: bool,
+    /// Its caller may run only the named stacks.
+    pub is_confined: bool,
     pub force: bool,
     /// Nothing is to be started.
     pub only_graph: bool,

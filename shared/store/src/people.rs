@@ -25,12 +25,24 @@ impl Store {
     pub async fn acting_user(&self, name: &UserName) -> anyhow::Result<Option<UserRecord>> {
         let Some(mut record) = self.find::<UserRecord>(name).await? else { return Ok(None) };
         let user = &mut record.user;
+        user.since = Some(record.created_at);
         if record.signed_on_at.is_none_or(|at| at + GROUPS_LAST < self.now()) {
             user.groups.clear();
         } else {
             user.grants.extend(self.roles_of(&user.groups).await?);
         }
         Ok(Some(record))
+    }
+
+    /// With the roles that they have now, or `None` if they were removed.
+    pub async fn as_of_now(&self, user: &User) -> anyhow::Result<Option<User>> {
+        if user.since.is_none() {
+            return Ok(Some(user.clone()));
+        }
+        let now = self.acting_user(&user.name).await?.map(|record| record.user);
+        Ok(now
+            .filter(|it| it.since == user.since)
+            .map(|it| User { limit: user.limit.clone(), ..it }))
     }
 
     pub async fn roles_of(&self, groups: &BTreeSet<String>) -> anyhow::Result<Vec<Grant>> {

@@ -130,6 +130,8 @@ pub struct TokenRecord {
     pub digest: Digest,
     /// That of the [`UserRecord`]. `None` for whoever can open the data folder, who has no record.
     pub user_created_at: Option<Timestamp>,
+    /// The id of the token with which it ends.
+    pub parent: Option<String>,
 }
 
 /// In one item, so that a request reads them all at once.

@@ -1,7 +1,9 @@
 //! Links, cookies and sessions.
 
+use cairn_tests::Team;
+
 use crate::SERVED;
-use crate::visitor::{Page, Visitor, link_for};
+use crate::visitor::{Page, Visitor, add_user, link_for};
 
 #[test]
 fn a_link_signs_in_once_and_leads_nowhere_else() {
@@ -42,4 +44,14 @@ fn a_callback_that_this_browser_did_not_begin_signs_nobody_in() {
             "{query}"
         );
     }
+}
+
+#[test]
+fn a_session_from_a_link_ends_with_the_token_behind_it() {
+    let team = Team::without_webhook(&SERVED, "borrowed");
+    let token = add_user(&team, "borrower", "viewer");
+    let visitor = Visitor::with_token(&SERVED, &token);
+    assert_eq!(visitor.get("/runs").status, 200);
+    team.cairn(&["token", "revoke", token.split('_').nth(1).unwrap()]).succeeds();
+    assert!(visitor.get("/runs").header("location").starts_with("/sign-in"));
 }

@@ -1,12 +1,13 @@
 //! The files that never enter a plugin.
 
+use crate::hcl::is_configuration;
 use crate::{File, pattern};
 
 /// What tools leave in a folder: state, downloads and history.
 pub(crate) fn is_working_data(name: &str) -> bool {
     let name = name.to_lowercase();
     matches!(name.as_str(), ".terraform" | ".terragrunt-cache" | ".git" | ".cairn")
-        || name.contains(".tfstate")
+        || (name.contains(".tfstate") && !is_configuration(&name))
 }
 
 /// Why a file or folder of this name is left out. The variable files that are loaded don't come here.

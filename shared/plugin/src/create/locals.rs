@@ -62,7 +62,7 @@ fn plain(
 /// The constant in `sensitive(…)`.
 fn secret(local: &Attribute) -> Option<(Range<usize>, Input)> {
     let span = &local.value.span;
-    let argument = pattern!(r"(?s)^sensitive\((.*)\)$").captures(span.text())?.get(1)?;
+    let argument = pattern!(r"(?s)^sensitive\((.*?)(?:,\s*)?\)$").captures(span.text())?.get(1)?;
     let kind = match kind_of(&constant(&Expr::parse("", argument.as_str()).ok()?).ok()?) {
         InputKind::Text => InputKind::Password,
         kind => kind,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use cairn_stacks::syntax::{Attribute, Expr};
 
-use super::{Extraction, Gathered, kind_of};
+use super::{Extract, Extraction, Gathered, kind_of};
 use crate::datum::{Datum, NUMBER};
 use crate::hcl::{self, Declaration, Document, constant, tfvars};
 use crate::manifest::Pattern;
@@ -12,7 +12,6 @@ use crate::template::protect;
 use crate::{Diagnostic, Diagnostics, Input, InputKind};
 
 pub(super) fn extract(gathered: &Gathered, extraction: &mut Extraction) -> Result<(), Diagnostics> {
-    refuse_secrets_of_modules(&gathered.called)?;
     for (document, default) in secret_defaults(&gathered.root) {
         extraction.edit(document).remove(&default.span);
     }
@@ -34,6 +33,16 @@ pub(super) fn extract(gathered: &Gathered, extraction: &mut Extraction) -> Resul
                     extraction.note(
                         span.error(format!("var.{name} is the text \"null\", which stays text"))
                             .help("write null without quotes to mean no value"),
+                    );
+                } else if extraction.extract == Extract::Composites
+                    && declared_kind(&variable).is_none()
+                    && input.default.is_none()
+                {
+                    extraction.note(
+                        span.error(format!(
+                            "var.{name} has neither a type nor a value, so its input is text"
+                        ))
+                        .help("declare its type, if it is a list, map or object"),
                     );
                 }
                 placeholders.push((name, extraction.add(input, variable.document(), "var", span)));
@@ -59,18 +68,6 @@ pub(super) fn secret_defaults(module: &[Document]) -> Vec<(&Document, &Attribute
     defaults
         .filter(|(_, default)| !constant(&default.value).is_ok_and(|value| value.is_blank()))
         .collect()
-}
-
-/// No input reaches a called module, so such a default can neither stay nor go.
-fn refuse_secrets_of_modules(called: &[Document]) -> Result<(), Diagnostics> {
-    let modules = called.chunk_by(|one, other| one.folder() == other.folder());
-    let problems = modules.flat_map(secret_defaults).map(|(_, default)| {
-        default
-            .span
-            .error("this default of a sensitive variable would enter the plugin")
-            .help("remove it, and pass the value from a sensitive variable of the root")
-    });
-    Diagnostics(problems.collect()).finish().map(drop)
 }
 
 fn input(

@@ -72,7 +72,7 @@ fn a_message_that_failed_comes_back_long_before_its_visibility_timeout() {
 fn an_http_request_cannot_make_an_administrator() {
     let request = http_client().post(format!("{}/", installation().url));
     let response = request.json(&json!({"bootstrap": {"user": "uninvited"}})).send().unwrap();
-    assert_eq!(response.status(), 404);
+    assert!(!response.text().unwrap().contains("cairn_"), "no token comes back");
     assert!(!installation().get::<Value>("users").to_string().contains("uninvited"));
 }
 

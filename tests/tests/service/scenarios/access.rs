@@ -1,3 +1,4 @@
+use cairn_model::run::Purpose;
 use cairn_model::run::Status::{Applied, AwaitingApproval};
 use cairn_tests::{Installation, Outcome, Team, wait_for};
 use serde_json::{Value, json};
@@ -130,4 +131,24 @@ pub fn a_token_ends_when_it_expires_or_is_revoked_or_its_user_goes(installation:
 
     team.cairn(&["user", "remove", "holder"]).succeeds();
     assert!(works(&token(&team, &["user", "add", "holder"])) && !works(&first));
+}
+
+pub fn a_yes_ends_with_its_user_and_a_scoped_plan_stays_in_scope(installation: &Installation) {
+    let team = Team::new(installation, "gated");
+    let commit = team.push(ROOT);
+    let stacks =
+        [team.stack("gated", json!({})), team.stack("gated-next", json!({"dependsOn": ["gated"]}))];
+    team.sync(&stacks, &[]).succeeds();
+    team.on_run("reject", &team.run_of(&commit, AwaitingApproval)).succeeds();
+
+    let scoped = token(&team, &["user", "add", "gatekeeper", "--role", "operator:stack:gated"]);
+    with(&team, &scoped, &["plan", "gated"]).succeeds();
+    assert!(team.runs("gated-next").iter().all(|run| run.purpose != Purpose::Plan));
+
+    let leaver = token(&team, &["user", "add", "leaver", "--role", "operator"]);
+    team.cairn(&["role", "grant", "user:leaver", "approver:stack:gated-next"]).succeeds();
+    with(&team, &leaver, &["apply", "gated-next", "--yes"]).exits(3);
+    team.cairn(&["user", "remove", "leaver"]).succeeds();
+    team.on_run("approve", &team.run_where("gated", AwaitingApproval, |_| true));
+    team.run_where("gated-next", AwaitingApproval, |_| true);
 }

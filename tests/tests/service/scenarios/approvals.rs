@@ -70,4 +70,14 @@ pub fn pruning_plans_a_destroy_that_waits(installation: &Installation) {
 
     team.on_run("approve", &destroy).succeeds();
     assert!(!resource.exists());
+
+    let files = json!({"main.tf": {"content": "", "is_executable": false}});
+    let proposal = json!({"name": "pruned", "folder": "new", "description": "", "files": files});
+    cairn_tests::wait_for("its name to be refused to a proposal, once its record is gone", || {
+        let request =
+            cairn_tests::http_client().post(format!("{}/api/v1/proposals", installation.url));
+        let answer = request.bearer_auth(&installation.token).json(&proposal).send().unwrap();
+        assert_eq!(answer.status(), 409);
+        answer.text().unwrap().contains("an earlier stack").then_some(())
+    });
 }
