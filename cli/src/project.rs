@@ -121,10 +121,7 @@ impl Project {
     }
 
     fn name_of(&self, folder: &RepoPath) -> anyhow::Result<StackName> {
-        let path = self.checkout.path();
-        let own_name = path.file_name().map_or("root".into(), |name| name.to_string_lossy());
-        let name = if folder.is_top() { &own_name } else { folder.as_str() };
-        name.parse().with_context(|| {
+        cairn_source::name_of(&self.checkout.path(), folder).parse().with_context(|| {
             format!(
                 "the root in {folder} can't be named after its folder; write a definition for it"
             )

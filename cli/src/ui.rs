@@ -6,6 +6,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::Mutex;
 use std::time::Duration;
 
+use anyhow::Context;
 use cairn_model::plan::Plan;
 use cairn_model::run::Status;
 use console::{Style, measure_text_width, style};
@@ -72,6 +73,15 @@ impl Ui {
             if self.is_json { serde_json::to_string_pretty(value)? + "\n" } else { text() },
         );
         Ok(())
+    }
+
+    /// A file's content, for standard output. Half of one is worse than none, so a failure counts.
+    pub fn export(&self, content: impl Display) -> anyhow::Result<()> {
+        self.show_activity(None);
+        let mut output = io::stdout();
+        write!(output, "{content}")
+            .and_then(|()| output.flush())
+            .context("standard output can't be written")
     }
 
     /// One moving line at a terminal, and nothing elsewhere.

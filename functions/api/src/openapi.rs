@@ -8,13 +8,12 @@ use axum::http::Method;
 use axum::routing::{MethodFilter, get, on};
 use axum::{Json, Router};
 use cairn_model::api::ErrorBody;
-use cairn_model::plan::Plan;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use crate::error::ApiError;
-use crate::runs::StoredPlan;
+use crate::stored::StoredJson;
 use crate::{Api, Caller, State};
 
 type Describe = fn(&mut Value, &mut SchemaGenerator);
@@ -121,8 +120,8 @@ impl<T: JsonSchema> Answer for Json<T> {
     type Body = T;
 }
 
-impl Answer for StoredPlan {
-    type Body = Plan;
+impl<T: JsonSchema> Answer for StoredJson<T> {
+    type Body = T;
 }
 
 /// Only a handler that takes a [`Caller`] has this, so no route can be added that checks no token.

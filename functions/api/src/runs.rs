@@ -2,21 +2,17 @@
 
 use axum::Json;
 use axum::extract::{Path, Query};
-use axum::http::header;
-use axum::response::{IntoResponse, Redirect, Response};
 use cairn_model::RunId;
 use cairn_model::access::Action;
 use cairn_model::api::{Approve, Page, Paging, Reject, RunView, TargetFilter};
+use cairn_model::plan::Plan;
 use cairn_model::run::Run;
-use cairn_ports::Access;
 use cairn_store::keys;
 use cairn_workflow::Event;
 
 use crate::error::{ApiError, Reply};
+use crate::stored::StoredJson;
 use crate::{Api, Caller, State, paging};
-
-/// Lambda answers with at most 6 MB, after escaping the body once more.
-const LARGEST_INLINE_PLAN: usize = 2 << 20;
 
 pub async fn permitted(
     api: &Api,
@@ -52,29 +48,14 @@ pub async fn show(api: State, caller: Caller, Path(id): Path<RunId>) -> Reply<Ru
     Ok(Json(permitted(&api, &caller, Action::View, &id).await?.into()))
 }
 
-/// A plan as it was stored, or a redirect to it.
-pub struct StoredPlan(Response);
-
-impl IntoResponse for StoredPlan {
-    fn into_response(self) -> Response {
-        self.0
-    }
-}
-
 pub async fn plan(
     api: State,
     caller: Caller,
     Path((id, round)): Path<(RunId, usize)>,
-) -> Result<StoredPlan, ApiError> {
+) -> Result<StoredJson<Plan>, ApiError> {
     permitted(&api, &caller, Action::View, &id).await?;
-    let (blobs, key) = (api.store.blobs(), keys::plan(&id, round));
     let missing = || ApiError::not_found(format!("run {id} has no plan for round {round}"));
-    let json = blobs.get(&key).await?.ok_or_else(missing)?;
-    Ok(StoredPlan(if json.len() > LARGEST_INLINE_PLAN && api.local.is_none() {
-        Redirect::to(&blobs.link(&key, Access::Read).await?).into_response()
-    } else {
-        ([(header::CONTENT_TYPE, "application/json")], json).into_response()
-    }))
+    StoredJson::read(&api, &keys::plan(&id, round)).await?.ok_or_else(missing)
 }
 
 pub async fn approve(

@@ -3,14 +3,17 @@
 use axum::Json;
 use axum::extract::Query;
 use cairn_model::access::Action;
-use cairn_model::api::{Holding, InventoryFilter, Page, Paging, TargetFilter, TargetView};
+use cairn_model::api::{
+    Holding, InventoryFilter, Page, Paging, StateChoice, TargetFilter, TargetView,
+};
 use cairn_model::people::names;
 use cairn_model::target::{StateEntry, Target};
 use cairn_model::{Message, TargetName};
-use cairn_store::StackRecord;
+use cairn_store::{StackRecord, keys};
 use futures::{StreamExt, TryStreamExt};
 
 use crate::error::{ApiError, Reply};
+use crate::stored::StoredJson;
 use crate::{Api, Caller, State, paging};
 
 pub fn view(target: Target) -> TargetView {
@@ -99,6 +102,41 @@ pub async fn state_versions(
         Ok(paging::all_of(store.state_history(name, before, limit).await?, |it| it))
     };
     Ok(Json(paging::fill(paging, read).await?))
+}
+
+/// A state holds every secret of its target, so reading it is a reveal.
+pub async fn state(
+    api: State,
+    caller: Caller,
+    Query(StateChoice { name, version: number }): Query<StateChoice>,
+) -> Result<StoredJson<serde_json::Value>, ApiError> {
+    let targets = selected(&api, &caller, Action::Reveal, &name).await?;
+    let kept = Vec::from_iter(targets.iter().filter(|target| target.state.is_some()));
+    let Some(current) = kept.iter().find(|it| it.name == name).and_then(|it| it.state.clone())
+    else {
+        return Err(ApiError::not_found(match kept[..] {
+            [] => format!(
+                "Cairn keeps no state for {name}: it was never applied, or has a backend of its own"
+            ),
+            _ => format!(
+                "each deployment has its own state; name one of: {}",
+                names(kept.iter().map(|it| &it.name))
+            ),
+        }));
+    };
+    let missing = || {
+        ApiError::not_found(format!(
+            "{name} has no such version; `cairn state versions {name}` lists them"
+        ))
+    };
+    let version = match number {
+        Some(number) => api.store.state_version(&name, number).await?.ok_or_else(missing)?,
+        None => current,
+    };
+    api.store
+        .commit(caller.audited(&api, "state.reveal", &name, format!("version {}", version.number)))
+        .await?;
+    StoredJson::read(&api, &keys::state(&name, &version)).await?.ok_or_else(missing)
 }
 
 pub async fn pause(

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use cairn_model::imports::{Dependency, Import, upstreams};
 use cairn_model::pull::PullId;
 use cairn_model::rollout::{Graph, Member};
-use cairn_model::run::{Consent, Purpose, Trigger, Work};
+use cairn_model::run::{Consent, Purpose, Removal, Trigger, Work};
 use cairn_model::target::Target;
 use cairn_model::{StackName, TargetName};
 use cairn_store::{Catalog, StackRecord, Store};
@@ -291,7 +291,26 @@ impl<'a> GraphBuilder<'a> {
         readers
     }
 
+    /// In a plan-only repository a change is planned, and a request to do more is refused.
+    fn keep_to_plans(&mut self) {
+        for (name, (member, _)) in &mut self.members {
+            let only_forgets =
+                member.work.as_ref().is_ok_and(|it| it.removal == Some(Removal::Detach));
+            if !member.purpose.only_plans()
+                && !only_forgets
+                && let Some(record) = self.catalog.stacks.get(&name.stack)
+                && let Some(reason) = self.catalog.why_plan_only(&record.value.stack)
+            {
+                match member.trigger {
+                    Trigger::Change { .. } => member.purpose = Purpose::Plan,
+                    _ => member.work = Err(reason),
+                }
+            }
+        }
+    }
+
     pub async fn finish(mut self) -> anyhow::Result<Graph> {
+        self.keep_to_plans();
         self.mark_lookalikes().await?;
         let members = std::mem::take(&mut self.members);
         let linked = |(member, upstreams): (Member, _)| {

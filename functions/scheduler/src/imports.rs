@@ -35,6 +35,8 @@ impl Scheduler {
         if member.imports.is_empty() {
             return Ok(Ok(work));
         }
+        // What an upstream only planned may feed a plan, and never an apply.
+        let before = if member.purpose.only_plans() { before } else { &Predecessors::new() };
         let outputs = match (
             self.upstream_outputs(&member.imports, before).await?,
             member.purpose,

@@ -51,6 +51,18 @@ impl<'a> Field<'a> {
         Location { file: self.file.to_owned(), line: self.line }
     }
 
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.node.is_null()
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.node.text().is_some()
+    }
+
     /// Reports `problem`, which continues a sentence that starts with the field's name.
     pub fn error(&self, problem: impl Display) {
         let subject = if self.path.is_empty() { "the document" } else { &self.path };

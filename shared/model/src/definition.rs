@@ -41,6 +41,9 @@ pub struct Repository {
     pub url: GitUrl,
     /// A Secret with `password` (or a token under that key) and, optionally, `username`.
     pub credentials: Option<ObjectRef>,
+    /// Its stacks are planned, and nothing of theirs is changed.
+    #[serde(default)]
+    pub is_plan_only: bool,
 }
 
 /// One ref of one repository.
@@ -259,6 +262,10 @@ pub struct Settings {
     pub manage_state: Option<bool>,
     pub parallelism: Option<u32>,
     pub refresh: Option<bool>,
+    /// From the workdir.
+    pub var_files: Vec<String>,
+    /// Each is a file, from the workdir, or `KEY=VALUE`.
+    pub backend_config: Vec<String>,
     pub environment: Vec<EnvironmentVariable>,
     pub files: Vec<FileMount>,
     pub variables: serde_json::Map<String, serde_json::Value>,

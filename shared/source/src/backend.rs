@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use cairn_model::definition::Engine;
 use serde_json::Value;
 
 use crate::config::literal::settings_of;
 use crate::config::{FileKind, Role, json, native};
+use crate::inputs::assignments;
 
 /// The blocks inside `terraform` that place the state, and how many labels each has.
 const STATE_BLOCKS: [(&str, usize); 3] = [("backend", 1), ("cloud", 0), ("state_store", 1)];
@@ -18,12 +19,21 @@ const STATE_BLOCKS: [(&str, usize); 3] = [("backend", 1), ("cloud", 0), ("state_
 pub struct Backend {
     /// Such as `s3`, `local` or `cloud`.
     pub kind: String,
-    /// A local backend's `path`.
-    pub local_path: Option<String>,
+    /// An expression stands as its text, in `${}`.
+    pub settings: serde_json::Map<String, Value>,
 }
 
-/// The backend that `engine` would use in `workdir`, if the root declares one.
-pub fn backend(workdir: &Path, engine: Engine) -> Result<Option<Backend>> {
+impl Backend {
+    /// A local backend's `path`, from the root's folder.
+    pub fn local_path(&self) -> Option<String> {
+        let path = self.settings.get("path").filter(|_| self.kind == "local")?.as_str()?;
+        Some(path.replace("${path.module}", ".").replace("${path.root}", "."))
+    }
+}
+
+/// The backend that `engine` would use in `workdir`, if the root declares one, completed by the
+/// values of `-backend-config`.
+pub fn backend(workdir: &Path, engine: Engine, config: &[String]) -> Result<Option<Backend>> {
     let mut last = None;
     for (name, kind) in files_in_load_order(workdir, engine)? {
         let bytes = fs::read(workdir.join(&name)).with_context(|| format!("can't read {name}"))?;
@@ -37,16 +47,30 @@ pub fn backend(workdir: &Path, engine: Engine) -> Result<Option<Backend>> {
             .with_context(|| format!("can't tell whether {name} declares a backend"))?;
         last = declared.or(last);
     }
-    last.map(|(kind, settings)| describe(kind, settings)).transpose()
-}
-
-fn describe(kind: String, settings: json::Body) -> Result<Backend> {
-    let local_path = match settings.get("path").filter(|_| kind == "local") {
-        None | Some(Value::Null) => None,
-        Some(Value::String(path)) if !path.contains("${") => Some(path.clone()),
-        Some(_) => bail!("the local backend's path is computed; write it as a plain string"),
+    let Some((kind, mut settings)) = last else {
+        ensure!(
+            config.is_empty(),
+            "backendConfig is set, but the root has no backend block for it to complete"
+        );
+        return Ok(None);
     };
-    Ok(Backend { kind, local_path })
+    for entry in config {
+        match entry.split_once('=') {
+            Some((key, value)) => _ = settings.insert(key.to_owned(), value.into()),
+            None => settings.extend(assignments(&workdir.join(entry)).with_context(|| {
+                format!(
+                    "{entry}, in backendConfig, is missing or is no file of `key = value` lines"
+                )
+            })?),
+        }
+    }
+    let is_plain =
+        |path: &Value| path.is_null() || path.as_str().is_some_and(|it| !it.contains("${"));
+    ensure!(
+        kind != "local" || settings.get("path").is_none_or(is_plain),
+        "the local backend's path is computed; write it as a plain string"
+    );
+    Ok(Some(Backend { kind, settings }))
 }
 
 /// Ordinary files by name, then override files by name.

@@ -41,6 +41,20 @@ pub fn discover(dir: &Path) -> Result<Vec<RepoPath>> {
     Ok(roots)
 }
 
+/// The folders under `dir` that have a file of one of these names, relative to it and sorted.
+pub fn folders_with(dir: &Path, names: &[&str]) -> Result<Vec<RepoPath>> {
+    let dir = real_folder(dir)?;
+    let found = folders(&dir).filter(|folder| names.iter().any(|name| folder.join(name).is_file()));
+    let sorted = found.map(|folder| relative(&folder, &dir)).collect::<Result<BTreeSet<_>>>()?;
+    Ok(sorted.into_iter().collect())
+}
+
+/// What a stack in `folder` of `dir` is called when nobody has named it.
+pub fn name_of(dir: &Path, folder: &RepoPath) -> String {
+    let own_name = dir.file_name().map_or("root".into(), |name| name.to_string_lossy());
+    if folder.is_top() { &own_name } else { folder.as_str() }.to_owned()
+}
+
 pub(crate) fn relative(folder: &Path, top: &Path) -> Result<RepoPath> {
     let text = (folder.strip_prefix(top)?.to_str())
         .with_context(|| format!("the name of {} isn't UTF-8; rename it", folder.display()))?;

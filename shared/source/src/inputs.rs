@@ -7,7 +7,7 @@ use anyhow::Result;
 use cairn_model::definition::Engine;
 use serde_json::Value;
 
-use crate::backend::files_in_load_order;
+use crate::backend::{Backend, files_in_load_order};
 use crate::config::literal::settings_of;
 use crate::config::{FileKind, json, native};
 
@@ -16,12 +16,12 @@ pub struct Inputs {
     pub sensitive_variables: Vec<String>,
     /// Their defaults, and whatever the root's variables files give them.
     pub sensitive_values: Vec<Value>,
-    /// The files that `terraform_remote_state` reads, from the root's folder.
-    pub local_states: Vec<String>,
+    /// What `terraform_remote_state` reads.
+    pub remote_states: Vec<Backend>,
 }
 
 /// Files that don't parse are left for the tool to report.
-pub fn inputs(workdir: &Path, engine: Engine) -> Result<Inputs> {
+pub fn inputs(workdir: &Path, engine: Engine, var_files: &[String]) -> Result<Inputs> {
     let mut inputs = Inputs::default();
     for (name, kind) in files_in_load_order(workdir, engine)? {
         let text = String::from_utf8_lossy(&fs::read(workdir.join(name))?).into_owned();
@@ -34,37 +34,41 @@ pub fn inputs(workdir: &Path, engine: Engine) -> Result<Inputs> {
             }
         }
         if text.contains("terraform_remote_state") {
-            let is_local =
-                |it: &json::Body| it.get("backend").is_some_and(|backend| backend == "local");
-            for (_, data) in
-                blocks(&text, kind, "data", 2).iter().filter(|(_, data)| is_local(data))
-            {
-                let path = data.get("config").and_then(|config| config["path"].as_str());
-                inputs.local_states.extend(
-                    path.map(|it| it.replace("${path.module}", ".").replace("${path.root}", ".")),
-                );
+            for (labels, mut data) in blocks(&text, kind, "data", 2) {
+                if labels.first().is_some_and(|it| it == "terraform_remote_state")
+                    && let Some(Value::String(kind)) = data.remove("backend")
+                    && let Some(Value::Object(settings)) = data.remove("config")
+                {
+                    inputs.remote_states.push(Backend { kind, settings });
+                }
             }
         }
     }
-    for entry in fs::read_dir(workdir)?.filter(|_| !inputs.sensitive_variables.is_empty()) {
-        let path = entry?.path();
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if let Some((_, kind)) =
-            FileKind::split(&name).filter(|(_, kind)| kind.is_variables() && path.is_file())
-        {
-            let text = String::from_utf8_lossy(&fs::read(&path)?).into_owned();
-            let values = if kind.is_json {
-                json::parse(&text).ok()
-            } else {
-                native::parse(&text).ok().map(|it| settings_of(&it))
-            };
-            let values = values.unwrap_or_default();
-            inputs.sensitive_values.extend(
-                inputs.sensitive_variables.iter().filter_map(|name| values.get(name).cloned()),
-            );
-        }
+    if inputs.sensitive_variables.is_empty() {
+        return Ok(inputs);
+    }
+    let beside = fs::read_dir(workdir)?
+        .flatten()
+        .map(|entry| entry.file_name().to_string_lossy().into_owned());
+    let beside = beside.filter(|name| FileKind::of(name).is_some_and(FileKind::is_variables));
+    for name in beside.chain(var_files.iter().cloned()) {
+        let values = assignments(&workdir.join(name)).unwrap_or_default();
+        inputs
+            .sensitive_values
+            .extend(inputs.sensitive_variables.iter().filter_map(|name| values.get(name).cloned()));
     }
     Ok(inputs)
+}
+
+/// The values in a variables file or a backend's settings file, if it can be read.
+pub(crate) fn assignments(path: &Path) -> Option<json::Body> {
+    let bytes = fs::read(path).ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    if path.extension().is_some_and(|it| it == "json") {
+        json::parse(&text).ok()
+    } else {
+        native::parse(&text).ok().map(|it| settings_of(&it))
+    }
 }
 
 fn blocks(

@@ -59,6 +59,15 @@ impl Store {
             secrets,
         })
     }
+
+    /// As [`Catalog::why_plan_only`], without reading every definition.
+    pub async fn why_plan_only(&self, stack: &StackName) -> anyhow::Result<Option<String>> {
+        let (record, repositories) =
+            tokio::try_join!(self.find::<StackRecord>(stack), self.list(""))?;
+        let catalog =
+            Catalog { repositories: repositories.into_iter().collect(), ..Catalog::default() };
+        Ok(record.and_then(|record| catalog.why_plan_only(&record.stack)))
+    }
 }
 
 /// The errors here are for users: each says what is missing and how to supply it.
@@ -85,12 +94,31 @@ impl Catalog {
             Some(RepositoryChoice::Url(url)) => {
                 let defined = self.repositories.values().find(|it| it.value.url.key() == url.key());
                 defined.map_or_else(
-                    || Repository { url: url.clone(), credentials: None },
+                    || Repository { url: url.clone(), credentials: None, is_plan_only: false },
                     |it| it.value.clone(),
                 )
             }
         };
+        // As part of the origin, so that lifting it reads the ref afresh and runs what was only planned.
+        let repository =
+            Repository { is_plan_only: self.why_plan_only(stack).is_some(), ..repository };
         Ok(Some(Origin { repository, git_ref: stack.source.git_ref.clone() }))
+    }
+
+    /// It goes by the address, so a second name for a repository is no way around it. A stack that
+    /// names no repository could be in any.
+    pub fn why_plan_only(&self, stack: &Stack) -> Option<String> {
+        let own = match &stack.source.repository {
+            Some(RepositoryChoice::Named(name)) => Some(&self.repositories.get(name)?.value.url),
+            Some(RepositoryChoice::Url(url)) => Some(url),
+            None => None,
+        };
+        let (name, _) = self.repositories.iter().find(|(_, Stored { value, .. })| {
+            value.is_plan_only && own.is_none_or(|own| own.key() == value.url.key())
+        })?;
+        Some(format!(
+            "the GitRepository {name} has planOnly: true, so nothing is changed; use `cairn plan`, or remove that line"
+        ))
     }
 
     /// With its StackDefinition's steps, hooks and image, or all that a service refers to.

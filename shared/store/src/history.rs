@@ -2,13 +2,13 @@
 
 use cairn_model::audit::Entry;
 use cairn_model::run::{Latest, Run, Status};
-use cairn_model::target::{StateEntry, Target};
+use cairn_model::target::{StateEntry, StateVersion, Target};
 use cairn_model::{RunId, StackName, TargetName};
 use cairn_ports::{Expect, Key, Query};
 use cairn_workflow::Decision;
 use jiff::Timestamp;
 
-use crate::{Record, Store, Transaction, random_hex};
+use crate::{Record, Store, Transaction, decode, random_hex};
 
 fn of_runs(stack: &StackName) -> String {
     format!("history {stack}")
@@ -16,6 +16,10 @@ fn of_runs(stack: &StackName) -> String {
 
 fn of_state(target: &TargetName) -> String {
     format!("states {target}")
+}
+
+fn of_version(target: &TargetName, number: u64) -> Key {
+    Key::new(of_state(target), format!("{number:020}"))
 }
 
 /// Keeps the histories in step with a decision that was made from these records.
@@ -32,7 +36,7 @@ pub(crate) fn index(
     }
     let state_before = target_before.and_then(|it| it.state.as_ref());
     if let Some(version) = target.state.clone().filter(|it| Some(it) != state_before) {
-        let key = Key::new(of_state(&target.name), format!("{:020}", version.number));
+        let key = of_version(&target.name, version.number);
         transaction.put_item(key, Expect::Anything, &StateEntry { version, at: now }, None);
     }
     // A run can end as it opens, before its target wants it.
@@ -58,6 +62,17 @@ impl Transaction {
 
 fn newest_first(partition: impl ToString, before: Option<String>, limit: usize) -> Query {
     Query { descending: true, after: before, ..Query::new(partition, limit) }
+}
+
+impl Store {
+    pub async fn state_version(
+        &self,
+        target: &TargetName,
+        number: u64,
+    ) -> anyhow::Result<Option<StateVersion>> {
+        let item = self.table.get(&of_version(target, number)).await?;
+        item.map(|item| Ok(decode::<StateEntry>(&item)?.value.version)).transpose()
+    }
 }
 
 /// Each gives up to `limit` entries before the key `before`, with their keys.

@@ -66,6 +66,13 @@ impl Visit<'_> {
             .map(|run| run.target.clone());
         let readers: BTreeSet<_> = affected.filter(|target| !changed.contains(target)).collect();
         changed.extend(readers.iter().cloned());
+        let catalog = store.catalog().await?;
+        changed.retain(|name| {
+            catalog
+                .stacks
+                .get(&name.stack)
+                .is_none_or(|it| catalog.why_plan_only(&it.value.stack).is_none())
+        });
         let mut broken = BTreeSet::new();
         for name in &changed {
             let stack = surveys.get(&name.stack).and_then(|stack| stack.as_ref().ok());

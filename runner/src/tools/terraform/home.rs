@@ -64,12 +64,14 @@ impl Home {
         } else {
             initialised_backend(context, workdir)?
         };
-        let backend = cairn_source::backend(workdir, engine)?;
+        let config = &job.snapshot.stack.settings.backend_config;
+        let backend = cairn_source::backend(workdir, engine, config)?;
         // `init -backend-config` may have given a local backend its path.
         let local_path = (initialised["config"]["path"].as_str())
-            .filter(|_| initialised["type"] == "local")
-            .or(backend.as_ref().and_then(|backend| backend.local_path.as_deref()));
-        let local = take_local_state(context, local_path)?;
+            .filter(|_| initialised["type"] == "local" && config.is_empty())
+            .map(str::to_owned)
+            .or_else(|| backend.as_ref()?.local_path());
+        let local = take_local_state(context, local_path.as_deref())?;
         match (
             backend.filter(|backend| backend.kind != "local"),
             job.snapshot.stack.settings.manage_state,
@@ -103,6 +105,15 @@ impl Home {
                 Self::managed(context, local).await
             }
         }
+    }
+
+    /// The definition's settings replace those of whatever `init` last ran in the user's folder.
+    pub fn init_arguments(&self, config: &[String]) -> Vec<String> {
+        if config.is_empty() || matches!(self, Self::Managed { .. }) {
+            return Vec::new();
+        }
+        let settings = config.iter().map(|entry| format!("-backend-config={entry}"));
+        settings.chain(["-reconfigure".to_owned()]).collect()
     }
 
     /// For state that Cairn keeps, given the root's local state file if it has one.

@@ -3,13 +3,15 @@
 use anyhow::bail;
 use cairn_model::Digest;
 use cairn_model::definition::Engine;
+use cairn_source::Backend;
 use serde_json::Value;
 
 use crate::context::Context;
 
 pub async fn inspect(context: &Context, engine: Engine) -> anyhow::Result<()> {
     let Context { job, workspace, masks, processes, .. } = context;
-    let inputs = cairn_source::inputs(workspace.workdir(), engine)?;
+    let inputs =
+        cairn_source::inputs(workspace.workdir(), engine, &job.snapshot.stack.settings.var_files)?;
 
     // A plan says what is sensitive only if it succeeds, and its errors can quote the values.
     inputs.sensitive_values.iter().for_each(|value| masks.add_sensitive(value));
@@ -22,8 +24,10 @@ pub async fn inspect(context: &Context, engine: Engine) -> anyhow::Result<()> {
         }
     }
 
-    for path in inputs.local_states.iter().filter(|_| !job.destroys()) {
-        if let Ok(Some(content)) = workspace.read(&workspace.workdir().join(path))
+    for path in
+        inputs.remote_states.iter().filter_map(Backend::local_path).filter(|_| !job.destroys())
+    {
+        if let Ok(Some(content)) = workspace.read(&workspace.workdir().join(&path))
             && let Some(owner) = context.api.successor_of_state(Digest::of(content)).await?
         {
             bail!(

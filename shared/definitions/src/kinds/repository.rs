@@ -14,14 +14,15 @@ pub(crate) fn repository(document: &Field) -> Option<(ObjectRef, Repository)> {
     let metadata = Metadata::read(&document);
     let name = metadata.as_ref().and_then(Metadata::reference);
     let spec = document.require("spec")?.plural_object(
-        &["url", "credentialsRef"],
+        &["url", "credentialsRef", "planOnly"],
         &[RECONCILIATION, Refused("connectionRef", "name a Secret with a token in credentialsRef")],
     )?;
     let namespace = metadata.map(|metadata| metadata.namespace).unwrap_or_default();
     let credentials =
         spec.get("credentialsRef").and_then(|field| reference(field, Kind::Secret, &namespace));
+    let is_plan_only = spec.get("planOnly").and_then(Field::boolean).unwrap_or(false);
     let url = spec.require("url")?.parse()?;
-    Some((name?, Repository { url, credentials }))
+    Some((name?, Repository { url, credentials, is_plan_only }))
 }
 
 const USE_A_PASSWORD: &str = "name a Secret with a username and a password in secretRef";

@@ -4,7 +4,7 @@ use cairn_source::{Backend, backend};
 use crate::{Folder, RESOURCE, assert_fails};
 
 fn found(files: &[(&str, &str)], engine: Engine) -> anyhow::Result<Option<Backend>> {
-    backend(Folder::with(files).path(), engine)
+    backend(Folder::with(files).path(), engine, &[])
 }
 
 fn kind(files: &[(&str, &str)], engine: Engine) -> Option<String> {
@@ -52,7 +52,7 @@ fn a_tofu_file_replaces_its_twin_for_opentofu_alone() {
 #[test]
 fn a_local_backend_gives_its_path() {
     let path =
-        |block| found(&[("a.tf", &declaring(block))], Opentofu).map(|it| it.unwrap().local_path);
+        |block| found(&[("a.tf", &declaring(block))], Opentofu).map(|it| it.unwrap().local_path());
     assert_eq!(path("backend \"local\" { path = \"../a\" }").unwrap().unwrap(), "../a");
     assert_eq!(path("backend \"local\" {}").unwrap(), None);
     assert_eq!(path("backend \"consul\" { path = \"a\" }").unwrap(), None);

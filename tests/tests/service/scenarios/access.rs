@@ -149,6 +149,7 @@ pub fn a_yes_ends_with_its_user_and_a_scoped_plan_stays_in_scope(installation: &
     team.cairn(&["role", "grant", "user:leaver", "approver:stack:gated-next"]).succeeds();
     with(&team, &leaver, &["apply", "gated-next", "--yes"]).exits(3);
     team.cairn(&["user", "remove", "leaver"]).succeeds();
-    team.on_run("approve", &team.run_where("gated", AwaitingApproval, |_| true));
-    team.run_where("gated-next", AwaitingApproval, |_| true);
+    let upstream = team.run_where("gated", AwaitingApproval, |_| true);
+    team.on_run("approve", &upstream);
+    team.run_where("gated-next", AwaitingApproval, |run| run.id.rollout == upstream.id.rollout);
 }

@@ -36,6 +36,7 @@ fn routes() -> Vec<(&'static str, usize, &'static str, Value)> {
         ("GET /rollouts/{id}/graph", 1, "", none.clone()),
         ("GET /targets", 1, "name=walk", none.clone()),
         ("GET /targets/states", 1, "name=walk", none.clone()),
+        ("GET /targets/state", 4, "name=walk", none.clone()),
         ("GET /inventories", 1, "name=walk", none.clone()),
         ("POST /runs/{id}/approve", 3, "", json!({"digest": "0".repeat(64)})),
         ("POST /runs/{id}/reject", 3, "", none.clone()),
@@ -158,11 +159,7 @@ fn schemathesis_finds_no_server_error() {
     ]);
     command.env("SCHEMATHESIS_HOOKS", workspace_root().join("tests/schemathesis_hooks.py"));
     command.env("OWN_TOKEN_ID", installation.token.split('_').nth(1).unwrap());
-    Outcome::of(command.env("PYTHONDONTWRITEBYTECODE", "1")).succeeds().says("Tested: 41");
-    // It went on as an administrator to the end, and got past the parsers.
-    assert!(
-        installation.get::<Value>("audit?search=user.add&limit=1000")["items"]
-            .to_string()
-            .contains(r#""actor":"admin""#)
-    );
+    Outcome::of(command.env("PYTHONDONTWRITEBYTECODE", "1")).succeeds().says("Tested: 42");
+    // Had it locked itself out, every later request would have stopped at the token.
+    assert_eq!(installation.get::<Value>("me")["user"]["grants"], json!(["administrator"]));
 }

@@ -1,7 +1,7 @@
 //! Which tool runs a stack, and how.
 
 use cairn_model::Name;
-use cairn_model::definition::{Engine, Hook, Settings, Stage};
+use cairn_model::definition::{Engine, EnvironmentVariable, Hook, Settings, Stage, ValueSource};
 use cairn_model::tool::{Steps, Tool};
 
 use super::tools;
@@ -91,8 +91,8 @@ pub(super) fn settings(spec: &Object, namespace: &Name) -> Settings {
 
 fn terraform(field: Option<&Field>, is_opentofu: bool, has_version: bool) -> Settings {
     let unsupported = [APPROVE_EMPTY, Ignored("tofuRegistry", "each engine uses its own registry")];
-    let options = field
-        .and_then(|field| field.plural_object(&["parallelism", "refresh", "tofu"], &unsupported));
+    let known = ["parallelism", "refresh", "tofu", "varFiles", "backendConfig", "workspace"];
+    let options = field.and_then(|field| field.plural_object(&known, &unsupported));
     let option = |name| options.as_ref()?.get(name);
     let engine =
         match (is_opentofu, option("tofu").and_then(|field| Some((field, field.boolean()?)))) {
@@ -103,12 +103,26 @@ fn terraform(field: Option<&Field>, is_opentofu: bool, has_version: bool) -> Set
             (_, Some((_, false))) => Some(Engine::Terraform),
             (_, None) => has_version.then_some(Engine::Terraform),
         };
+    let paths = |name| options.as_ref().map(|it| it.list(name, relative_path)).unwrap_or_default();
+    let workspace = option("workspace").and_then(Field::word).map(|name| EnvironmentVariable {
+        name: "TF_WORKSPACE".to_owned(),
+        value: ValueSource::Literal(name),
+    });
     Settings {
         engine,
+        var_files: paths("varFiles"),
+        backend_config: paths("backendConfig"),
+        environment: workspace.into_iter().collect(),
         parallelism: option("parallelism").and_then(|field| field.integer(1..=10_000)),
         refresh: option("refresh").and_then(Field::boolean),
         ..Settings::default()
     }
+}
+
+fn relative_path(field: Field) -> Option<String> {
+    let path = field.text()?;
+    let is_relative = !path.is_empty() && !path.starts_with('/');
+    field.ensure(path.to_owned(), is_relative, "must be a path from the stack's workdir")
 }
 
 fn stack_type(field: &Field) -> Option<Type> {
