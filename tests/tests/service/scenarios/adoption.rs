@@ -1,5 +1,5 @@
 use cairn_model::run::Purpose;
-use cairn_model::run::Status::{Applied, AwaitingApproval, Planned};
+use cairn_model::run::Status::{Applied, AwaitingApproval, Failed, Planned};
 use cairn_tests::ministack::{REGION, RootClient};
 use cairn_tests::tools::tool;
 use cairn_tests::{Installation, Outcome, Team};
@@ -31,6 +31,27 @@ pub fn a_plan_only_repository_is_planned_and_never_applied(installation: &Instal
     });
     let state = team.cairn(&["state", "pull", "trial"]).succeeds().json();
     assert_eq!(state["outputs"]["word"]["value"], "second");
+}
+
+pub fn what_is_only_planned_feeds_no_apply(installation: &Installation) {
+    let (mut upstream, reader) =
+        (Team::new(installation, "foreseen"), Team::new(installation, "hopeful"));
+    let giving = |word| format!("output \"word\" {{ value = \"{word}\" }}\n");
+    upstream.is_plan_only = true;
+    let first = upstream.push(&giving("first"));
+    upstream.define(json!({}));
+    upstream.run_of(&first, Planned);
+    reader.push("variable \"word\" {}\noutput \"word\" { value = var.word }\n");
+    reader.define(json!({
+        "approval": false,
+        "imports": [{"stackRef": {"name": "foreseen"}}],
+        "variables": {"word": "{{ imports.foreseen.word }}"},
+    }));
+    reader.run_where("hopeful", Failed, |_| true);
+
+    let planned = upstream.run_of(&upstream.push(&giving("second")), Planned);
+    let run = reader.run_where("hopeful", Failed, |run| run.id.rollout == planned.id.rollout);
+    assert!(run.message.unwrap().contains("not applied yet"));
 }
 
 pub fn a_root_in_s3_is_shared_with_the_bare_tool(
