@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::bail;
 use cairn_client::Refused;
-use cairn_model::api::{Approve, LogCursor, LogPage, RolloutView, RunView};
+use cairn_model::api::{Approve, LogCursor, LogPage, RunView};
 use cairn_model::job::STEP_MARK;
 use cairn_model::plan::Plan;
 use cairn_model::run::{Purpose, Status};
@@ -69,7 +69,7 @@ impl<'a> Follower<'a> {
         let Connection { client, ui, .. } = self.connection;
         loop {
             let started = Instant::now();
-            let view: RolloutView = client.get(&format!("/rollouts/{rollout}")).await?;
+            let view = client.rollout(rollout).await?;
             let cost = started.elapsed();
             if let Some(error) = view.error {
                 bail!(error);

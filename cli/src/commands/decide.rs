@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, ensure};
-use cairn_model::api::{Approve, RolloutView, RunView, TargetFilter, TargetView};
+use cairn_model::api::{Approve, RunView, TargetFilter, TargetView};
 use cairn_model::run::Status;
 use cairn_model::{RunId, TargetName};
 use serde_json::json;
@@ -41,7 +41,7 @@ pub async fn approve(
     }
 
     // What waits for this run is followed too; the rollout's other runs are not.
-    let rollout: RolloutView = cairn.client.get(&format!("/rollouts/{}", id.rollout)).await?;
+    let rollout = cairn.client.rollout(&id.rollout).await?;
     let mut follower = Follower::new(cairn)?;
     follower.ignore(
         rollout

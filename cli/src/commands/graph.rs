@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cairn_model::TargetName;
-use cairn_model::api::{ApprovalMode, GraphNode, GraphView, StartRollout, Started};
+use cairn_model::api::{ApprovalMode, GraphNode, GraphView, Page, Paging, StartRollout, Started};
 use cairn_model::run::Purpose;
 
 use crate::Exit;
@@ -22,12 +22,20 @@ pub async fn graph(
         ..StartRollout::new(Purpose::Plan, names, ApprovalMode::Ask)
     };
     let Started { rollout } = cairn.client.post("/rollouts", &request).await?;
-    let graph: GraphView = loop {
-        match cairn.client.get(&format!("/rollouts/{rollout}/graph")).await? {
-            Some(graph) => break graph,
-            None => cairn.client.transport().pause().await,
+    let path = format!("/rollouts/{rollout}/graph");
+    let (mut graph, mut paging) = (GraphView { targets: Vec::new() }, Paging::longest(None));
+    loop {
+        let Some(Page::<GraphNode> { items, next }) = cairn.client.query(&path, &paging).await?
+        else {
+            cairn.client.transport().pause().await;
+            continue;
+        };
+        graph.targets.extend(items);
+        paging.after = next;
+        if paging.after.is_none() {
+            break;
         }
-    };
+    }
     let nodes = &graph.targets;
     cairn.ui.result(&graph, || match format {
         GraphFormat::Tree => tree(nodes),

@@ -72,7 +72,7 @@ async fn service(
     let request = StartRollout::new(Purpose::Render, vec![name], ApprovalMode::Ask);
     let Started { rollout } = cairn.client.post("/rollouts", &request).await?;
     let RolloutView { error, runs, .. } = loop {
-        let view: RolloutView = cairn.client.get(&format!("/rollouts/{rollout}")).await?;
+        let view = cairn.client.rollout(&rollout).await?;
         if view.at_rest {
             break view;
         }

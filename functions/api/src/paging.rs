@@ -3,7 +3,6 @@
 use cairn_model::api::{Page, Paging};
 
 const DEFAULT_LIMIT: usize = 100;
-const MAX_LIMIT: usize = 1000;
 /// So that a search which finds nothing still answers in time.
 const MAX_READS: usize = 10;
 /// Lambda answers with at most 6 MB, after escaping the body once more.
@@ -17,7 +16,7 @@ pub async fn fill<T: serde::Serialize, F>(
 where
     F: Future<Output = anyhow::Result<Vec<(String, Option<T>)>>>,
 {
-    let limit = paging.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, MAX_LIMIT);
+    let limit = paging.limit.unwrap_or(DEFAULT_LIMIT).clamp(1, Paging::MAX_LIMIT);
     // The table takes no empty key, and none much longer than this.
     let after = paging.after.filter(|it| (1..=1000).contains(&it.len()));
     let (mut page, mut bytes) = (Page { items: Vec::new(), next: after }, 0);
@@ -51,6 +50,15 @@ pub async fn of<T: serde::Serialize + Clone>(
         std::future::ready(Ok(rest.map(|(key, item)| (key.clone(), Some(item.clone()))).collect()))
     };
     fill(paging, read).await
+}
+
+/// For a list that keeps its length and its order.
+pub async fn by_position<T: serde::Serialize + Clone>(
+    paging: Paging,
+    all: Vec<T>,
+) -> anyhow::Result<Page<T>> {
+    of(paging, all.into_iter().enumerate().map(|(at, item)| (format!("{at:08}"), item)).collect())
+        .await
 }
 
 pub fn all_of<T, U>(entries: Vec<(String, T)>, view: impl Fn(T) -> U) -> Vec<(String, Option<U>)> {

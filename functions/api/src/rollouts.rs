@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use axum::Json;
-use axum::extract::Path;
+use axum::extract::{Path, Query};
 use cairn_model::access::{Action, authorise};
 use cairn_model::api::{
-    ApprovalMode, GraphNode, GraphView, Retry, RolloutView, RunView, StartRollout, Started,
+    ApprovalMode, GraphNode, GraphView, Page, Paging, Retry, RolloutView, RunView, StartRollout,
+    Started,
 };
 use cairn_model::people::names;
 use cairn_model::rollout::{Graph, Member, Progress, Request, Rollout};
@@ -18,7 +19,7 @@ use cairn_workflow::{Move, Order, Standing, advance};
 use jiff::Timestamp;
 
 use crate::error::{ApiError, Reply};
-use crate::{Api, Caller, State, runs};
+use crate::{Api, Caller, State, paging, runs};
 
 pub async fn start(api: State, caller: Caller, Json(start): Json<StartRollout>) -> Reply<Started> {
     Ok(Json(Started { rollout: request(&api, &caller, start).await? }))
@@ -194,13 +195,25 @@ pub async fn graph(
     api: State,
     caller: Caller,
     Path(id): Path<RolloutId>,
-) -> Reply<Option<GraphView>> {
-    let Graph { members } = match existing(&api, &id).await?.progress {
-        Progress::Requested(_) => return Ok(Json(None)),
-        Progress::Refused(error) => return Err(ApiError::invalid(refusal(&caller, error))),
+    Query(paging): Query<Paging>,
+) -> Reply<Option<Page<GraphNode>>> {
+    Ok(Json(match whole_graph(&api, &caller, &id).await? {
+        Some(graph) => Some(paging::by_position(paging, graph.targets).await?),
+        None => None,
+    }))
+}
+
+pub async fn whole_graph(
+    api: &Api,
+    caller: &Caller,
+    id: &RolloutId,
+) -> Result<Option<GraphView>, ApiError> {
+    let Graph { members } = match existing(api, id).await?.progress {
+        Progress::Requested(_) => return Ok(None),
+        Progress::Refused(error) => return Err(ApiError::invalid(refusal(caller, error))),
         Progress::Resolved(digest) => api.store.document(&digest).await?,
     };
-    let sight = sight(&api, &caller, &members).await?;
+    let sight = sight(api, caller, &members).await?;
     let visible = |indexes: &[usize]| {
         Vec::from_iter(
             indexes.iter().map(|index| &members[*index]).filter(|it| sight[&it.target.stack]),
@@ -212,22 +225,28 @@ pub async fn graph(
         error: member.work.as_ref().err().cloned(),
     };
     let order = Order::of(&Vec::from_iter(members.iter().map(|member| member.after.clone())));
-    Ok(Json(Some(GraphView { targets: visible(&order.sequence).into_iter().map(node).collect() })))
+    Ok(Some(GraphView { targets: visible(&order.sequence).into_iter().map(node).collect() }))
 }
 
-pub async fn show(api: State, caller: Caller, Path(id): Path<RolloutId>) -> Reply<RolloutView> {
-    let rollout = existing(&api, &id).await?;
+pub async fn show(
+    api: State,
+    caller: Caller,
+    Path(id): Path<RolloutId>,
+    Query(paging): Query<Paging>,
+) -> Reply<RolloutView> {
+    let view = whole(&api, &caller, id).await?;
+    let Page { items: runs, next } = paging::by_position(paging, view.runs).await?;
+    Ok(Json(RolloutView { runs, next, ..view }))
+}
+
+pub async fn whole(api: &Api, caller: &Caller, id: RolloutId) -> Result<RolloutView, ApiError> {
+    let rollout = existing(api, &id).await?;
+    let empty =
+        RolloutView { id: id.clone(), at_rest: false, error: None, runs: Vec::new(), next: None };
     let graph: Graph = match rollout.progress {
-        Progress::Requested(_) => {
-            return Ok(Json(RolloutView { id, at_rest: false, error: None, runs: Vec::new() }));
-        }
+        Progress::Requested(_) => return Ok(empty),
         Progress::Refused(error) => {
-            return Ok(Json(RolloutView {
-                id,
-                at_rest: true,
-                error: Some(refusal(&caller, error)),
-                runs: Vec::new(),
-            }));
+            return Ok(RolloutView { at_rest: true, error: Some(refusal(caller, error)), ..empty });
         }
         Progress::Resolved(digest) => api.store.document(&digest).await?,
     };
@@ -239,15 +258,10 @@ pub async fn show(api: State, caller: Caller, Path(id): Path<RolloutId>) -> Repl
         runs[index] =
             Some(unopened(id.run(index), &graph.members[index], next, rollout.created_at));
     }
-    let sight = sight(&api, &caller, &graph.members).await?;
+    let sight = sight(api, caller, &graph.members).await?;
     let runs: Vec<RunView> =
         runs.into_iter().flatten().filter(|it| sight[&it.target.stack]).collect();
-    Ok(Json(RolloutView {
-        id,
-        at_rest: !runs.iter().any(|run| run.status.is_in_progress()),
-        error: None,
-        runs,
-    }))
+    Ok(RolloutView { at_rest: !runs.iter().any(|run| run.status.is_in_progress()), runs, ..empty })
 }
 
 fn unopened(id: RunId, member: &Member, next: Move, created_at: Timestamp) -> RunView {

@@ -202,3 +202,15 @@ fn the_example_of_three_tools_is_applied_cached_and_destroyed() {
     project.cairn(&["destroy", "--yes"]).succeeds();
     assert!(!site.exists());
 }
+
+#[test]
+fn a_rollout_longer_than_a_page_is_shown_whole() {
+    let project = Project::named("many");
+    let dependent = |at| stack(&format!("s{at}"), "app", "dependsOn: [first]");
+    let definitions = stack("first", "missing", "") + &String::from_iter((0..1001).map(dependent));
+    project.write("app/main.tf", root("one")).write("cairn.yaml", definitions);
+    for (command, list) in [("graph", "targets"), ("plan", "runs")] {
+        let all = project.cairn(&[command, "--json"]).exits(1).json();
+        assert_eq!(all[list].as_array().unwrap().len(), 1002, "{command}");
+    }
+}

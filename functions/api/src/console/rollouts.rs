@@ -26,7 +26,7 @@ pub async fn show(
     poll: Query<Poll>,
     query: Query<RolloutQuery>,
 ) -> Answer {
-    let Json(rollout) = rollouts::show(visit.api(), visit.caller(), Path(id)).await?;
+    let rollout = rollouts::whole(&visit.api(), &visit.caller(), id).await?;
     let live = Live::of(&visit.frame, &rollout, !rollout.at_rest);
     poll.answer(&live, make(&visit, &live, &rollout, &query)).await
 }
@@ -39,7 +39,7 @@ async fn make(
 ) -> Result<Markup, ApiError> {
     let graph = match rollout.runs.len() {
         0 | 1 => None,
-        _ => rollouts::graph(visit.api(), visit.caller(), Path(rollout.id.clone())).await?.0,
+        _ => rollouts::whole_graph(&visit.api(), &visit.caller(), &rollout.id).await?,
     };
     let (api, groups) = (visit.api(), view::groups_shown(&rollout.runs, query));
     let firsts = groups.iter().map(|group| group[0].0);

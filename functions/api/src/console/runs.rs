@@ -77,8 +77,7 @@ pub async fn show(
 
 /// A rollout's page links to all of its members, even those that have no record yet.
 async fn unopened(visit: &Visit, id: &RunId, poll: &Poll, unknown: ApiError) -> Answer {
-    let Json(rollout) =
-        rollouts::show(visit.api(), visit.caller(), Path(id.rollout.clone())).await?;
+    let rollout = rollouts::whole(&visit.api(), &visit.caller(), id.rollout.clone()).await?;
     let run = rollout.runs.iter().find(|run| run.id == *id).ok_or(unknown)?;
     let live = Live::of(&visit.frame, &(run.status, &run.message), !rollout.at_rest);
     poll.answer(&live, async { Ok(view::unopened(&visit.frame, &live, run)) }).await
